@@ -1,0 +1,105 @@
+//! Realized kernels by key.
+
+use std::collections::HashMap;
+use std::hash::Hash;
+use std::num::NonZeroUsize;
+use std::sync::{Arc, OnceLock};
+
+use lru::LruCache;
+use parking_lot::Mutex;
+
+use crate::saved::SavedKernel;
+use crate::{BinaryKernel, CompileError, Kernel, Runtime};
+
+/// A bounded cache of realized kernels that threads share. The least recently used goes first,
+/// and stays valid for whoever holds it.
+#[derive(Debug)]
+pub struct KernelCache<K: Hash + Eq> {
+    pub(crate) runtime: Runtime,
+    pub(crate) state: Mutex<State<K>>,
+}
+
+#[derive(Debug)]
+pub(crate) struct State<K: Hash + Eq> {
+    pub slots: LruCache<K, Slot>,
+    /// Loaded, and not asked for yet.
+    pub saved: HashMap<K, SavedKernel>,
+    counters: CacheCounters,
+}
+
+/// Empty while the first thread that wanted the kernel builds it, outside the cache's lock.
+type Slot = Arc<OnceLock<Result<Kernel, CompileError>>>;
+
+/// What a [`KernelCache`] has done.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct CacheCounters {
+    /// Requests that found their kernel, built or being built.
+    pub hits: u64,
+    /// Requests that had to realize one.
+    pub misses: u64,
+    /// Misses that were served from saved kernels.
+    pub restored: u64,
+    /// Kernels that made way for others.
+    pub evictions: u64,
+    /// Kernels held now.
+    pub len: usize,
+}
+
+impl<K: Clone + Hash + Eq> KernelCache<K> {
+    /// An empty cache for up to `capacity` kernels.
+    pub fn new(runtime: &Runtime, capacity: NonZeroUsize) -> Self {
+        let mut slots = LruCache::unbounded();
+        slots.resize(capacity);
+        let state = State { slots, saved: HashMap::new(), counters: CacheCounters::default() };
+        Self { runtime: runtime.clone(), state: Mutex::new(state) }
+    }
+
+    /// The kernel for `key`, realized from `make` if it is not here.
+    ///
+    /// Threads that want one key at once wait for one build. A failure reaches them all, and is
+    /// not kept.
+    pub fn get_or_realize(
+        &self,
+        key: &K,
+        make: impl FnOnce() -> Result<BinaryKernel, CompileError>,
+    ) -> Result<Kernel, CompileError> {
+        let slot = self.state.lock().slot(key);
+        let result = slot.get_or_init(|| {
+            let saved = self.state.lock().take_saved(key);
+            saved.map_or_else(make, SavedKernel::into_binary)?.realize(&self.runtime)
+        });
+        if result.is_err() {
+            let slots = &mut self.state.lock().slots;
+            if slots.peek(key).is_some_and(|held| Arc::ptr_eq(held, &slot)) {
+                slots.pop(key);
+            }
+        }
+        result.clone()
+    }
+
+    /// The counters so far.
+    pub fn counters(&self) -> CacheCounters {
+        let state = self.state.lock();
+        CacheCounters { len: state.slots.len(), ..state.counters }
+    }
+}
+
+impl<K: Clone + Hash + Eq> State<K> {
+    fn slot(&mut self, key: &K) -> Slot {
+        if let Some(slot) = self.slots.get(key) {
+            self.counters.hits += 1;
+            return slot.clone();
+        }
+        let slot = Slot::default();
+        self.counters.misses += 1;
+        self.counters.evictions += u64::from(self.slots.push(key.clone(), slot.clone()).is_some());
+        slot
+    }
+
+    fn take_saved(&mut self, key: &K) -> Option<SavedKernel> {
+        let saved = self.saved.remove(key)?;
+        self.counters.restored += 1;
+        Some(saved)
+    }
+}

@@ -1,0 +1,20 @@
+#![doc = include_str!("../README.md")]
+
+mod argument;
+mod binary;
+mod cache;
+mod error;
+mod launch;
+mod program;
+mod reflect;
+mod runtime;
+mod saved;
+
+pub use argument::{Arg, ArgType, Parameter};
+pub use binary::{BinaryKernel, PRELUDE};
+pub use cache::{CacheCounters, KernelCache};
+pub use error::{CompileError, DeviceError, LaunchError, LoadError};
+pub use launch::{Dispatch, Kernel};
+pub use program::ProgramList;
+pub use runtime::Runtime;
+pub use wgpu;

@@ -1,0 +1,131 @@
+# set a = loaders[0]
+# set b = loaders[1]
+# set quads = main.cols // 4
+# set value = "i32" if integer else "f32"
+// Few rows: B streams from memory through registers once, and A comes from the cache. Each
+// invocation sums all rows of a few columns over its share of K; the shares meet at the end.
+const COLS = {{ main.cols }}u;
+// The length of K that an invocation takes at a time.
+const DEPTH = {{ main.depth }}u;
+const LANES_N = TILE_N / COLS;
+const LANES_K = THREADS / LANES_N;
+const ROUNDS = {{ main.rounds }}u;
+const QUADS = 1u;
+// How many of an invocation's quads meet in a round.
+const BATCH = {{ main.batch }}u;
+alias Batch = array<vec4<Sum>, BATCH>;
+
+// This invocation's place along N and K. Neighbours read neighbouring runs of B.
+fn lane() -> vec2u {
+    return {{ "vec2u(thread / LANES_K, thread % LANES_K)" if b.k_major else "vec2u(thread % LANES_N, thread / LANES_N)" }};
+}
+
+// COLS×DEPTH elements of B.
+alias Patch = array<RunB, COLS * DEPTH / RUN_B>;
+
+fn fetch(tile: Tile, k: u32, ragged: bool) -> Patch {
+    let col = tile.corner.y + lane().x * COLS;
+    return Patch(
+# for line in range(main.cols if b.k_major else main.depth)
+# for along in range(0, main.depth if b.k_major else main.cols, b.run)
+        fetch_b(col + {{ line if b.k_major else along }}u, k + {{ along if b.k_major else line }}u, tile.k_end, ragged),
+# endfor
+# endfor
+    );
+}
+
+// Quad `j` of row `r` is at index `r * COLS / 4 + j`, counted through the batches.
+var<private> sums: array<Batch, ROUNDS>;
+
+// Adds a quad of A times a 4×4 block of B, given as four {{ "columns" if b.k_major else "rows" }}.
+fn add_product(sum: vec4<{{ value }}>, a: vec4<{{ value }}>, b: array<vec4<{{ value }}>, 4>) -> vec4<{{ value }}> {
+    var result = sum;
+# for i in range(4)
+# set row = "vec4(b[0][" ~ i ~ "], b[1][" ~ i ~ "], b[2][" ~ i ~ "], b[3][" ~ i ~ "])" if b.k_major else "b[" ~ i ~ "]"
+    result = {{ "a[" ~ i ~ "] * " ~ row ~ " + result" if integer else "fma(vec4f(a[" ~ i ~ "]), " ~ row ~ ", result)" }};
+# endfor
+    return result;
+}
+
+fn multiply(tile: Tile, runs: Patch, k: u32, ragged: bool) {
+# for r in range(tile[0])
+# for i in range(main.depth // a.run)
+    let a{{ r }}_{{ i }} = fetch_a(tile.corner.x + {{ r }}u, k + {{ i }}u * RUN_A, tile.k_end, ragged);
+# endfor
+# endfor
+# if integer
+    var parts: array<vec4i, TILE_M * COLS / 4u>;
+# endif
+# for d in range(0, main.depth, 4)
+# for j in range(quads)
+    let b{{ d }}_{{ j }} = array(
+# for i in range(4)
+# set element = (4 * j + i) * main.depth + d if b.k_major else (d + i) * main.cols + 4 * j
+        quad_b(runs[{{ element // b.run }}], {{ element % b.run // 4 }}u, ragged),
+# endfor
+    );
+# endfor
+# for r in range(tile[0])
+    let a_quad{{ r }}_{{ d }} = quad_a(a{{ r }}_{{ d // a.run }}, {{ d % a.run // 4 }}u, ragged);
+# for j in range(quads)
+# set index = r * quads + j
+# set sum = "parts[" ~ index ~ "]" if integer else "sums[" ~ index // main.batch ~ "][" ~ index % main.batch ~ "]"
+    {{ sum }} = add_product({{ sum }}, a_quad{{ r }}_{{ d }}, b{{ d }}_{{ j }});
+# endfor
+# endfor
+# endfor
+# for index in range(tile[0] * quads if integer else 0)
+    sums[{{ index // main.batch }}][{{ index % main.batch }}] += scaled(parts[{{ index }}], tile.corner + place_of(lane().x, {{ index }}u), k);
+# endfor
+}
+
+fn sum_tile(tile: Tile) {
+    let stride = LANES_K * DEPTH;
+    var k = tile.k_begin + lane().y * DEPTH;
+    // Several patches are asked for before the first is used, to keep memory busy.
+    for (; k + {{ main.unroll - 1 }}u * stride + DEPTH <= tile.k_end; k += {{ main.unroll }}u * stride) {
+# for u in range(main.unroll)
+        let runs{{ u }} = fetch(tile, k + {{ u }}u * stride, false);
+# endfor
+# for u in range(main.unroll)
+        multiply(tile, runs{{ u }}, k + {{ u }}u * stride, false);
+# endfor
+    }
+    for (; k < tile.k_end; k += stride) {
+        multiply(tile, fetch(tile, k, true), k, true);
+    }
+}
+
+fn place_of(lane_n: u32, index: u32) -> vec2u {
+    return vec2u(index / (COLS / 4u), lane_n * COLS + index % (COLS / 4u) * 4u);
+}
+
+// In each round, the first invocations add up one quad each.
+const MEETING = BATCH * LANES_N;
+var<workgroup> shares: array<vec4<Sum>, LANES_K * (MEETING + 1u)>;
+
+fn place(round: u32, i: u32) -> vec2u {
+    return select(NOWHERE, place_of(thread / BATCH, round * BATCH + thread % BATCH), thread < MEETING);
+}
+
+# with held = "sums"
+# include "loops/held.wgsl"
+# endwith
+fn take(round: u32) -> Quads {
+    let held = take_held(round);
+    if ROUNDS > 1u {
+        workgroupBarrier();
+    }
+# for i in range(main.batch)
+    shares[lane().y * (MEETING + 1u) + lane().x * BATCH + {{ i }}u] = held[{{ i }}];
+# endfor
+    workgroupBarrier();
+    var sum = vec4<Sum>();
+    if thread < MEETING {
+        for (var share = 0u; share < LANES_K; share++) {
+            sum += shares[share * (MEETING + 1u) + thread];
+        }
+    }
+    return Quads(sum);
+}
+
