@@ -1,1 +1,30 @@
-//! x
+#![doc = include_str!("../README.md")]
+
+#[cfg(feature = "ndarray")]
+mod arrays;
+mod capabilities;
+mod describe;
+mod engine;
+mod error;
+mod host;
+mod plan;
+mod problem;
+mod quantize;
+mod select;
+mod shader;
+mod tune;
+
+pub use capabilities::{Capabilities, recommend};
+pub use describe::{
+    Argument, Axis, BinaryOp, DType, GemmArgs, GemmDesc, Location, MAX_POST_OPS, Math, Matrix, Of,
+    PostOp, Scratch, Sums, Table,
+};
+pub use engine::{Engine, EngineOptions, View};
+pub use error::{Error, Result};
+pub use host::{Element, HostMatrix};
+pub use plan::{BoundGemm, Outline, Plan, ScratchKey};
+pub use quantize::{Quantized, QuantizedBuffers};
+pub use select::{Planner, Preferences, Profile};
+pub use tune::{FileError, Measurement, Stopwatch};
+pub use wgemm_catalog::{AlgorithmConfig, AlgorithmDesc, AlgorithmId};
+pub use {half, wgemm_catalog as catalog, wgemm_kernel as kernel, wgemm_scratch as scratch, wgpu};

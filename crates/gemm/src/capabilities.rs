@@ -1,0 +1,153 @@
+//! What a device can do, and what to ask of one.
+
+use wgpu::{Backend, CooperativeScalarType, DeviceType, Features, Limits};
+
+const NVIDIA: u32 = 0x10DE;
+
+/// What planning knows of a device. It is a plain value, so a test can write one for any device.
+/// The default is a Vulkan GPU with wgpu's default limits and no features.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Capabilities {
+    /// The adapter's name.
+    pub name: String,
+    /// The driver's name and version.
+    pub driver: String,
+    /// The PCI vendor id.
+    pub vendor: u32,
+    /// The kind of adapter.
+    pub device_type: DeviceType,
+    /// The back end.
+    pub backend: Backend,
+    /// The device's features.
+    pub features: Features,
+    /// The device's limits.
+    pub limits: Limits,
+    /// The least and greatest subgroup size. The driver may take any between them.
+    pub subgroup_sizes: [u32; 2],
+    /// The sides of the square cooperative matrices that take f16 and sum in f32.
+    pub matrix_sides: Vec<u32>,
+}
+
+impl Default for Capabilities {
+    fn default() -> Self {
+        Self {
+            name: String::new(),
+            driver: String::new(),
+            vendor: 0,
+            device_type: DeviceType::DiscreteGpu,
+            backend: Backend::Vulkan,
+            features: Features::empty(),
+            limits: Limits::default(),
+            subgroup_sizes: [4, 128],
+            matrix_sides: Vec::new(),
+        }
+    }
+}
+
+impl Capabilities {
+    /// Those of `device`, which `adapter` made.
+    pub fn of(adapter: &wgpu::Adapter, device: &wgpu::Device) -> Self {
+        let info = adapter.get_info();
+        let matrices = adapter.cooperative_matrix_properties().into_iter().filter(|matrix| {
+            [matrix.n_size, matrix.k_size] == [matrix.m_size; 2]
+                && matrix.ab_type == CooperativeScalarType::F16
+                && matrix.cr_type == CooperativeScalarType::F32
+        });
+        // wgpu reports one range for all of Metal, but Apple's own GPUs are always 32 wide.
+        let apple = info.backend == Backend::Metal && info.name.starts_with("Apple");
+        Self {
+            driver: format!("{} {}", info.driver, info.driver_info),
+            subgroup_sizes: if apple {
+                [32; 2]
+            } else {
+                [info.subgroup_min_size, info.subgroup_max_size]
+            },
+            name: info.name,
+            vendor: info.vendor,
+            device_type: info.device_type,
+            backend: info.backend,
+            features: device.features(),
+            limits: device.limits(),
+            matrix_sides: matrices.map(|matrix| matrix.m_size).collect(),
+        }
+    }
+
+    /// Whether kernels can use cooperative matrices of this side.
+    pub fn has_matrices(&self, side: u32) -> bool {
+        self.features.contains(MATRIX_FEATURES) && self.matrix_sides.contains(&side)
+    }
+
+    /// Whether `pack2x16float` is known to round to nearest even, and to overflow to infinity.
+    pub(crate) fn rounds_f16(&self) -> bool {
+        self.backend == Backend::Vulkan && self.vendor == NVIDIA
+    }
+
+    /// The alignment of scratch pieces, and the width of their red zones.
+    pub(crate) fn piece_align(&self) -> u64 {
+        self.limits.min_storage_buffer_offset_alignment.max(256).into()
+    }
+
+    /// The most bytes of an operand that one binding holds wherever they start, red zones
+    /// included. Under 2 GiB, indices of 4-bit elements fit 32 bits.
+    pub(crate) fn binding_room(&self) -> u64 {
+        let binding = self.limits.max_storage_buffer_binding_size.min(1 << 31);
+        binding.saturating_sub(4 * self.piece_align())
+    }
+
+    /// The storage buffers that a kernel can bind, beside a uniform for its scalars.
+    pub(crate) fn bindings(&self) -> usize {
+        let all = self.limits.max_buffers_and_acceleration_structures_per_shader_stage;
+        self.limits.max_storage_buffers_per_shader_stage.min(all.saturating_sub(1)) as usize
+    }
+}
+
+const MATRIX_FEATURES: Features =
+    Features::EXPERIMENTAL_COOPERATIVE_MATRIX.union(Features::SHADER_F16).union(Features::SUBGROUP);
+
+/// Adds to your device's descriptor the features and limits that make wgemm fast, as far as
+/// `adapter` has them. It takes nothing away. wgemm is right without them.
+///
+/// # Cooperative matrices
+///
+/// They make f16 and 8-bit products several times faster, but wgpu counts them as experimental.
+/// They are added only if the descriptor already carries wgpu's token, which is `unsafe` to make:
+/// with it you accept that experimental code may have bugs, undefined behaviour included. An
+/// [`Engine`](crate::Engine) checks them on a known product before it uses them.
+///
+/// ```
+/// use wgemm::wgpu;
+/// # let adapter = pollster::block_on(wgpu::Instance::default().request_adapter(&Default::default()))?;
+///
+/// let mut descriptor = wgpu::DeviceDescriptor::default();
+/// // SAFETY: we accept wgpu's experimental features.
+/// descriptor.experimental_features = unsafe { wgpu::ExperimentalFeatures::enabled() };
+/// wgemm::recommend(&adapter, &mut descriptor);
+/// let (device, queue) = pollster::block_on(adapter.request_device(&descriptor))?;
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub fn recommend<L>(adapter: &wgpu::Adapter, descriptor: &mut wgpu::wgt::DeviceDescriptor<L>) {
+    let mut wanted = Features::SHADER_F16
+        | Features::IMMEDIATES
+        | Features::PIPELINE_CACHE
+        | Features::TIMESTAMP_QUERY;
+    if descriptor.experimental_features.is_enabled() && adapter.features().contains(MATRIX_FEATURES)
+    {
+        wanted |= MATRIX_FEATURES;
+    }
+    descriptor.required_features |= wanted & adapter.features();
+
+    let (limits, best) = (&mut descriptor.required_limits, adapter.limits());
+    macro_rules! raise {
+        ($($limit:ident),*) => { $(limits.$limit = limits.$limit.max(best.$limit);)* };
+    }
+    raise!(
+        max_buffer_size,
+        max_storage_buffer_binding_size,
+        max_storage_buffers_per_shader_stage,
+        max_buffers_and_acceleration_structures_per_shader_stage,
+        max_compute_workgroup_storage_size,
+        max_compute_invocations_per_workgroup,
+        max_compute_workgroup_size_x,
+        max_immediate_size
+    );
+}

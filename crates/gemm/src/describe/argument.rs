@@ -1,0 +1,84 @@
+//! Names for the parts of a product.
+
+use std::fmt;
+
+use serde::{Deserialize, Serialize};
+
+/// One of the three matrices.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+pub enum Of {
+    /// The left input, M×K.
+    A,
+    /// The right input, K×N.
+    B,
+    /// The output, M×N.
+    C,
+}
+
+/// Anything that a call gives, as errors name it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Argument {
+    /// A, B or C.
+    Matrix(Of),
+    /// The scales of a matrix.
+    Scale(Of),
+    /// The zero points of a matrix.
+    ZeroPoint(Of),
+    /// The bias.
+    Bias,
+    /// The operand of the post-op at this place in the chain.
+    PostOp(usize),
+    /// The second output, `sum_ab`.
+    Sums,
+    /// The scratch.
+    Scratch,
+}
+
+impl Argument {
+    /// `Matrix(Of::A)`.
+    pub const A: Self = Self::Matrix(Of::A);
+    /// `Matrix(Of::B)`.
+    pub const B: Self = Self::Matrix(Of::B);
+    /// `Matrix(Of::C)`.
+    pub const C: Self = Self::Matrix(Of::C);
+
+    /// The matrix whose axes this argument has.
+    pub(crate) fn owner(self) -> Of {
+        match self {
+            Self::Matrix(of) | Self::Scale(of) | Self::ZeroPoint(of) => of,
+            _ => Of::C,
+        }
+    }
+}
+
+impl fmt::Display for Argument {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Matrix(of) => write!(f, "{of:?}"),
+            Self::Scale(of) => write!(f, "the scale of {of:?}"),
+            Self::ZeroPoint(of) => write!(f, "the zero point of {of:?}"),
+            Self::Bias => f.write_str("the bias"),
+            Self::PostOp(index) => write!(f, "the operand of post-op {index}"),
+            Self::Sums => f.write_str("the sum_ab output"),
+            Self::Scratch => f.write_str("the scratch"),
+        }
+    }
+}
+
+/// A size that a description may leave to each call.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Axis {
+    /// C's first axis, when it has more than two.
+    Batch,
+    /// The rows of A and C.
+    M,
+    /// The columns of B and C.
+    N,
+    /// The columns of A and the rows of B.
+    K,
+}
+
+impl Axis {
+    pub(crate) const ALL: [Self; 4] = [Self::Batch, Self::M, Self::N, Self::K];
+}

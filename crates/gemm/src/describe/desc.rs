@@ -1,0 +1,202 @@
+//! The description of a product.
+
+use std::ops::RangeInclusive;
+
+use crate::{Argument, Axis, DType, Matrix, Of, PostOp};
+
+/// The longest chain of post-ops.
+pub const MAX_POST_OPS: usize = 32;
+
+/// Everything about a product that is known before its buffers are. For each element of C:
+///
+/// ```text
+/// x = alpha · Σ_groups a_scale · b_scale · Σ_k (A − a_zero_point) · (B − b_zero_point)
+/// x = x + bias + beta · C_old
+/// x = post-ops, in order
+/// C = convert(x / c_scale + c_zero_point)
+/// ```
+///
+/// The inner sum is exact in i32 when A and B are both integers, and f32 otherwise. Conversion is
+/// to nearest with ties to even, and integers saturate.
+///
+/// It prints as a line that `cargo xtask verify` can replay.
+///
+/// ```
+/// use wgemm::{DType::*, GemmDesc, Matrix, Of, PostOp};
+///
+/// // 4-bit weights stored [n, k], with a scale for each 128 along K; then a bias and GELU.
+/// let (m, n, k) = (16, 3072, 768);
+/// let desc = GemmDesc::new(
+///     Matrix::new(F16, [m, k]),
+///     Matrix::new(S4, [n, k]).transposed(),
+///     Matrix::new(F16, [m, n]),
+/// )
+/// .scale(Of::B, Matrix::new(F16, [n, k / 128]).transposed())
+/// .bias(Matrix::new(F32, [n]))
+/// .post_op(PostOp::Gelu);
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+#[must_use]
+pub struct GemmDesc {
+    pub(crate) matrices: [Matrix; 3],
+    /// Scales, zero points and the bias, sorted.
+    pub(crate) tables: Vec<(Argument, Table)>,
+    pub(crate) post_ops: Vec<PostOp>,
+    pub(crate) sums: Option<(Sums, Matrix)>,
+    pub(crate) beta: bool,
+    pub(crate) math: Math,
+    pub(crate) unaligned: [bool; 3],
+    pub(crate) aliased: bool,
+    pub(crate) ranges: [Option<RangeInclusive<u64>>; 4],
+}
+
+/// Where scales or zero points come from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Table {
+    /// A buffer. On each of the last two axes its extent divides the matrix's, and that many
+    /// equal groups share a value. Batch axes broadcast.
+    Buffer(Matrix),
+    /// One value that each call gives from the host, within the range of this type.
+    Host(DType),
+}
+
+impl From<Matrix> for Table {
+    fn from(matrix: Matrix) -> Self {
+        Self::Buffer(matrix)
+    }
+}
+
+impl Table {
+    /// The table's shape and type; a host value is a scalar.
+    pub fn matrix(&self) -> Matrix {
+        match *self {
+            Self::Buffer(matrix) => matrix,
+            Self::Host(dtype) => Matrix::scalar(dtype),
+        }
+    }
+}
+
+/// Which sums along K the second output holds.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Sums {
+    /// Shaped as A with one column.
+    RowsOfA,
+    /// Shaped as B with one row.
+    ColumnsOfB,
+}
+
+/// What a plan may do to f32 and bf16 inputs for speed. It is a permission, which a plan uses only
+/// where the device has matrix units and the model says that it pays.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum Math {
+    /// Nothing.
+    #[default]
+    Strict,
+    /// Round them to f16 as tiles load. Values beyond ±65,504 become infinite.
+    F16,
+    /// Scale each row of A and column of B, and split it into high and low f16 terms. Errors are
+    /// then relative to the largest element of each row and column.
+    Split,
+}
+
+impl GemmDesc {
+    /// `C = alpha·A·B`, for A of M×K, B of K×N and C of M×N. Batch axes broadcast to C's.
+    pub fn new(a: Matrix, b: Matrix, c: Matrix) -> Self {
+        Self {
+            matrices: [a, b, c],
+            tables: Vec::new(),
+            post_ops: Vec::new(),
+            sums: None,
+            beta: false,
+            math: Math::Strict,
+            unaligned: [false; 3],
+            aliased: false,
+            ranges: [const { None }; 4],
+        }
+    }
+
+    /// Declares that calls may give a beta other than zero.
+    pub fn beta(mut self) -> Self {
+        self.beta = true;
+        self
+    }
+
+    /// Adds a bias, which broadcasts to C.
+    pub fn bias(self, bias: Matrix) -> Self {
+        self.table(Argument::Bias, bias.into())
+    }
+
+    /// Gives a matrix scales, in f32, f16 or bf16. Those of A and B multiply; that of C divides.
+    pub fn scale(self, of: Of, table: impl Into<Table>) -> Self {
+        self.table(Argument::Scale(of), table.into())
+    }
+
+    /// Gives a matrix zero points, in any integer type.
+    pub fn zero_point(self, of: Of, table: impl Into<Table>) -> Self {
+        self.table(Argument::ZeroPoint(of), table.into())
+    }
+
+    /// Appends a post-op; there may be [`MAX_POST_OPS`].
+    pub fn post_op(mut self, op: PostOp) -> Self {
+        self.post_ops.push(op);
+        self
+    }
+
+    /// Adds a second output, oneDNN's `sum_ab`: the sums along K of A or B as stored, without zero
+    /// points or scales. Its type is s32 when A and B are both integers, and f32 otherwise.
+    pub fn sums(mut self, sums: Sums, output: Matrix) -> Self {
+        self.sums = Some((sums, output));
+        self
+    }
+
+    /// Sets the math mode.
+    pub fn math(mut self, math: Math) -> Self {
+        self.math = math;
+        self
+    }
+
+    /// Declares that a matrix may start off a 16-byte boundary. That can cost a repack.
+    pub fn unaligned(mut self, of: Of) -> Self {
+        self.unaligned[of as usize] = true;
+        self
+    }
+
+    /// Declares that an input may be in the same buffer as an output or the scratch.
+    pub fn aliased(mut self) -> Self {
+        self.aliased = true;
+        self
+    }
+
+    /// Leaves a size to each call, which gives it with [`GemmArgs::size`](crate::GemmArgs::size).
+    ///
+    /// Describe the matrices at the end of the range: strides stay as they are there. The plan
+    /// compiles all that the range needs.
+    pub fn range(mut self, axis: Axis, range: RangeInclusive<u64>) -> Self {
+        self.ranges[axis as usize] = Some(range);
+        self
+    }
+
+    /// Every operand and output: the matrices, the tables, the post-ops' operands and the sums.
+    pub fn operands(&self) -> impl Iterator<Item = (Argument, Table)> + '_ {
+        let matrices = [Argument::A, Argument::B, Argument::C].into_iter().zip(self.matrices);
+        let post_ops = self.post_ops.iter().enumerate().filter_map(|(i, op)| match op {
+            PostOp::Binary(_, operand) => Some((Argument::PostOp(i), *operand)),
+            _ => None,
+        });
+        let sums = self.sums.map(|(_, output)| (Argument::Sums, output));
+        let in_buffer = |(argument, matrix)| (argument, Table::Buffer(matrix));
+        matrices
+            .map(in_buffer)
+            .chain(self.tables.iter().copied())
+            .chain(post_ops.chain(sums).map(in_buffer))
+    }
+
+    fn table(mut self, argument: Argument, table: Table) -> Self {
+        match self.tables.binary_search_by_key(&argument, |(argument, _)| *argument) {
+            Ok(i) => self.tables[i].1 = table,
+            Err(i) => self.tables.insert(i, (argument, table)),
+        }
+        self
+    }
+}

@@ -1,0 +1,17 @@
+//! What a caller says: the description that is planned, and the arguments of each call.
+
+mod args;
+mod argument;
+mod desc;
+mod dtype;
+mod line;
+mod matrix;
+mod post_op;
+
+pub(crate) use args::Given;
+pub use args::{GemmArgs, Location, Scratch};
+pub use argument::{Argument, Axis, Of};
+pub use desc::{GemmDesc, MAX_POST_OPS, Math, Sums, Table};
+pub use dtype::DType;
+pub use matrix::Matrix;
+pub use post_op::{BinaryOp, PostOp};

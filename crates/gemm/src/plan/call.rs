@@ -1,0 +1,197 @@
+//! Is a call sound? Kernels run without bounds checks, so everything here guards memory.
+
+use std::ops::Range;
+
+use wgpu::{BufferSlice, BufferUsages};
+
+use super::Outline;
+use crate::describe::Given;
+use crate::problem::{Extents, Problem, Source, View};
+use crate::{Argument, Axis, DType, Error, GemmArgs, Location, Of, Result};
+
+/// The bits of a buffer that an operand spans.
+struct Span<'a> {
+    argument: Argument,
+    buffer: &'a wgpu::Buffer,
+    bits: Range<u64>,
+    /// How its elements lie there; the scratch has none.
+    elements: Option<(&'a View, &'a Extents)>,
+}
+
+/// Checks a call, and gives the sizes of its ranged axes.
+pub fn check(
+    outline: &Outline,
+    args: &GemmArgs<'_>,
+    scratch: Option<BufferSlice<'_>>,
+) -> Result<[u64; 4]> {
+    let product = &outline.product;
+    let sizes = check_sizes(outline, args)?;
+    if args.beta != 0.0 && !product.beta {
+        return Err(Error::Undeclared { cause: format!("beta is {}", args.beta), option: "beta" });
+    }
+    let extents = product.sized(sizes);
+    let sums = outline.sums.as_ref().map(|sums| (sums.matrix(Of::C), sums.sized(sizes)));
+    let views = || {
+        product
+            .views
+            .iter()
+            .map(|view| (view, &extents))
+            .chain(sums.as_ref().map(|(view, extents)| (*view, extents)))
+    };
+
+    for &(argument, _) in &args.others {
+        if !views().any(|(view, _)| {
+            [Source::Buffer(argument), Source::Host(argument)].contains(&view.source)
+        }) {
+            return Err(Error::Unexpected { argument, other_kind: false });
+        }
+    }
+    // `sum_ab` reads its input even where C is empty, but that has the same span in both problems.
+    let mut spans = Vec::with_capacity(product.views.len() + 2);
+    for (view, extents) in views() {
+        spans.extend(check_operand(view, extents, args)?);
+    }
+    if let Some(slice) = scratch {
+        let bits = 8 * slice.offset()..8 * (slice.offset() + slice.size());
+        spans.push(Span {
+            argument: Argument::Scratch,
+            buffer: slice.buffer(),
+            bits,
+            elements: None,
+        });
+    }
+
+    for (i, span) in spans.iter().enumerate() {
+        if !span.buffer.usage().contains(BufferUsages::STORAGE) {
+            return Err(Error::Usage { argument: span.argument });
+        }
+        for other in spans[..i].iter().filter(|other| other.buffer == span.buffer) {
+            check_neighbours(product, span, other)?;
+        }
+    }
+    Ok(sizes)
+}
+
+/// The distance from the start of its buffer to an operand, in the units of its type. Saturating.
+pub fn first_unit(location: &Location<'_>, dtype: DType) -> u64 {
+    let offset = (location.offset / dtype.block_len()).saturating_mul(dtype.block_units());
+    offset.saturating_add(location.slice.offset() * 8 / dtype.unit_bits())
+}
+
+fn check_sizes(outline: &Outline, args: &GemmArgs<'_>) -> Result<[u64; 4]> {
+    for axis in Axis::ALL {
+        let reason = match (&outline.ranges[axis as usize], args.sizes[axis as usize]) {
+            (None, None) => continue,
+            (None, Some(_)) => {
+                return Err(Error::Undeclared {
+                    cause: format!("the call gives {axis:?}"),
+                    option: "range",
+                });
+            }
+            (Some(_), None) => {
+                "has a range, so each call must give it with `GemmArgs::size`".into()
+            }
+            (Some(range), Some(size)) if !range.contains(&size) => {
+                format!("is {size}, outside its range {range:?}")
+            }
+            (Some(_), Some(size)) => {
+                let Problem { ranged, views, .. } = &outline.product;
+                let along = (0..7).filter(|&index| ranged[index] == Some(axis));
+                let mut groups =
+                    along.flat_map(|index| views.iter().map(move |view| view.groups[index]));
+                match groups.find(|&group| !size.is_multiple_of(group)) {
+                    Some(group) => format!(
+                        "is {size}, which is not a whole number of groups or blocks of {group}"
+                    ),
+                    None => continue,
+                }
+            }
+        };
+        return Err(Error::Size { axis, reason });
+    }
+    Ok(args.sizes.map(Option::unwrap_or_default))
+}
+
+/// The span of an operand, unless it is empty or from the host.
+fn check_operand<'a>(
+    view: &'a View,
+    extents: &'a Extents,
+    args: &GemmArgs<'a>,
+) -> Result<Option<Span<'a>>> {
+    let (Source::Buffer(argument) | Source::Host(argument)) = view.source else { return Ok(None) };
+    let dtype = view.dtype;
+    let location = match (view.source, args.get(argument).ok_or(Error::Missing { argument })?) {
+        (Source::Buffer(_), Given::Buffer(location)) => location,
+        (Source::Host(_), Given::Scale(_)) => return Ok(None),
+        (Source::Host(_), Given::ZeroPoint(value)) => {
+            let fits =
+                dtype.integer_range().is_some_and(|(least, most)| (least..=most).contains(&value));
+            return if fits { Ok(None) } else { Err(Error::HostValue { argument, value, dtype }) };
+        }
+        _ => return Err(Error::Unexpected { argument, other_kind: true }),
+    };
+    let (slice, bits, length) = (location.slice, dtype.unit_bits(), view.span(extents));
+    if length == 0 {
+        return Ok(None);
+    }
+
+    // Kernels take blocks of whole words to start on one.
+    let align = if dtype.is_blocks() && dtype.block_units().is_multiple_of(2) {
+        4
+    } else {
+        bits.div_ceil(8)
+    };
+    if !slice.offset().is_multiple_of(align) {
+        return Err(Error::Offset { argument, offset: slice.offset(), align });
+    }
+    if !location.offset.is_multiple_of(dtype.block_len()) {
+        return Err(Error::Blocks { argument, dtype, what: "offset" });
+    }
+    let first = first_unit(&location, dtype);
+    let span = first.saturating_mul(bits)..first.saturating_add(length).saturating_mul(bits);
+    let needed = span.end.div_ceil(8) - slice.offset();
+    if needed > slice.size() {
+        return Err(Error::Short { argument, needed, available: slice.size() });
+    }
+    if view.aligned && !span.start.is_multiple_of(128) {
+        return Err(Error::Undeclared {
+            cause: format!("{argument} starts off a 16-byte boundary"),
+            option: "unaligned",
+        });
+    }
+    Ok(Some(Span { argument, buffer: slice.buffer(), bits: span, elements: Some((view, extents)) }))
+}
+
+/// Two operands in one buffer.
+fn check_neighbours(problem: &Problem, first: &Span<'_>, second: &Span<'_>) -> Result<()> {
+    let written =
+        |span: &Span<'_>| matches!(span.argument, Argument::C | Argument::Sums | Argument::Scratch);
+    let (output, other) = if written(second) { (second, first) } else { (first, second) };
+    if !written(output) {
+        return Ok(());
+    }
+    let apart = output.bits.end <= other.bits.start || other.bits.end <= output.bits.start;
+    let allowed = apart
+        || output.elements.zip(other.elements).is_some_and(
+            |((view, extents), (other_view, other_extents))| {
+                let in_place =
+                    matches!((output.argument, other.argument), (Argument::C, Argument::PostOp(_)))
+                        && (view.dtype, view.strides, &output.bits)
+                            == (other_view.dtype, other_view.strides, &other.bits);
+                in_place
+                    || view.interleaves_with(
+                        output.bits.start,
+                        extents,
+                        (other_view, other.bits.start, other_extents),
+                    )
+            },
+        );
+    if !allowed {
+        return Err(Error::Overlap { output: output.argument, other: other.argument });
+    }
+    if !written(other) && !problem.aliased {
+        let cause = format!("{} is in the same buffer as {}", other.argument, output.argument);
+        return Err(Error::Undeclared { cause, option: "aliased" });
+    }
+    Ok(())
+}

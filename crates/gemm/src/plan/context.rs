@@ -1,0 +1,161 @@
+//! The execution context: where a stage finds its operands, and leaves its dispatches.
+
+use wgemm_kernel::{Arg, Dispatch};
+use wgemm_scratch::{Fill, GrantError, Grantor, Layout};
+use wgpu::BufferSlice;
+
+use super::call::first_unit;
+use super::{Outline, Resources};
+use crate::describe::Given;
+use crate::problem::{Source, View, Window};
+use crate::{Argument, Error, GemmArgs, Result, ScratchKey};
+
+type Scratch<'a> = Grantor<'a, ScratchKey, BufferSlice<'a>>;
+
+/// The most that a binding is widened over each red zone.
+const WIDENING: u64 = 256;
+
+/// The invocations in a workgroup of `fill` and `copy`.
+const WORD_THREADS: u64 = 64;
+
+pub struct Context<'out, 'a> {
+    /// What goes into the pass, once every stage has succeeded.
+    pub dispatches: &'out mut Vec<Dispatch>,
+    pub args: &'a GemmArgs<'a>,
+    pub outline: &'a Outline,
+    pub resources: &'a Resources,
+    pub grantor: Option<Scratch<'a>>,
+    /// The parent's grantor, whose pieces are a child's operands.
+    pub parent: Option<Scratch<'a>>,
+}
+
+impl<'a> Context<'_, 'a> {
+    /// The context of the child whose registry is nested under `key`.
+    pub fn child(&mut self, key: ScratchKey) -> Result<Context<'_, 'a>> {
+        let grantor = self.grantor.map(|grantor| grantor.nested(&key)).transpose()?;
+        Ok(Context { dispatches: self.dispatches, grantor, parent: self.grantor, ..*self })
+    }
+
+    /// Refuses a grantor that was made for another plan, and has less than `bytes` under `key`.
+    pub fn require(&self, key: ScratchKey, bytes: u64) -> Result<()> {
+        match self.find(key).map_or(0, |(piece, _)| piece.size()) {
+            available if available < bytes => {
+                Err(GrantError::Short { needed: bytes, available }.into())
+            }
+            _ => Ok(()),
+        }
+    }
+
+    /// A binding of a whole piece of scratch, and the piece's offset in it in bytes.
+    pub fn piece(&self, key: ScratchKey) -> Result<(BufferSlice<'a>, u64)> {
+        let (piece, margin) =
+            self.find(key).ok_or(Error::Missing { argument: Argument::Scratch })?;
+        Ok(self.cover(piece.buffer(), piece.offset(), piece.offset() + piece.size(), margin))
+    }
+
+    /// A binding of the part of `view` in `window`, in whole `word`s of bytes, and where in it that
+    /// part starts, in the view's units.
+    pub fn bind(&self, view: &View, window: &Window, word: u64) -> Result<(BufferSlice<'a>, u64)> {
+        let bits = view.dtype.unit_bits();
+        let (argument, slice, first, margin) = match (view.source, &self.resources.one) {
+            (Source::Scratch(key), _) => {
+                let (piece, margin) =
+                    self.find(key).ok_or(Error::Missing { argument: Argument::Scratch })?;
+                (Argument::Scratch, piece, piece.offset() * 8 / bits, margin)
+            }
+            (Source::One, Some(one)) => return Ok((one.slice(..), 0)),
+            (Source::Buffer(argument), _) => match self.args.get(argument) {
+                Some(Given::Buffer(location)) => {
+                    (argument, location.slice, first_unit(&location, view.dtype), 0)
+                }
+                _ => return Err(Error::Missing { argument }),
+            },
+            _ => return Err(Error::Missing { argument: view.role }),
+        };
+        let first = first + view.offset(&window.start);
+        let end = ((first + view.span(&window.extents)) * bits).div_ceil(8).next_multiple_of(word);
+        if end > slice.buffer().size() {
+            return Err(Error::PartialWord { argument, word, needed: end });
+        }
+        let (binding, _) = self.cover(slice.buffer(), first * bits / 8, end, margin);
+        Ok((binding, first - binding.offset() * 8 / bits))
+    }
+
+    pub fn host_word(&self, argument: Argument) -> u32 {
+        match self.args.get(argument) {
+            Some(Given::Scale(scale)) => scale.to_bits(),
+            Some(Given::ZeroPoint(zero_point)) => zero_point.cast_unsigned(),
+            _ => unreachable!("the call was checked"),
+        }
+    }
+
+    /// Copies the parts of `views` in `window` into one piece, and says where each starts in its
+    /// binding, in its own elements.
+    pub fn gather(&mut self, views: &[View], window: &Window) -> Result<Vec<(Argument, u64)>> {
+        let mut starts = Vec::new();
+        let Some([_, copy]) = self.resources.words.as_ref().filter(|_| !views.is_empty()) else {
+            return Ok(starts);
+        };
+        let (output, offset) = self.piece(ScratchKey::Gathered)?;
+        let mut to = offset / 4;
+        for view in views {
+            let (input, first) = self.bind(view, window, 4)?;
+            let lanes = 32 / view.dtype.unit_bits();
+            let count = (first % lanes + view.span(&window.extents)).div_ceil(lanes);
+            let [count_arg, to_arg, source] = word_scalars([count, to, first / lanes]);
+            let args = [
+                Arg::buffer("input", input),
+                Arg::buffer("output", output),
+                count_arg,
+                to_arg,
+                source,
+            ];
+            self.dispatches.extend(copy.bind(count.div_ceil(WORD_THREADS), &args)?);
+            starts.push((view.role, to * lanes + first % lanes));
+            to += count;
+        }
+        Ok(starts)
+    }
+
+    /// Fills the red zones of a protected `layout`, and poisons its pieces.
+    pub fn protect(&mut self, layout: &Layout<ScratchKey>) -> Result<()> {
+        let (Some(grantor), Some([fill, _])) = (self.grantor, &self.resources.words) else {
+            return Ok(());
+        };
+        let storage = grantor.storage();
+        for Fill { bytes, word } in layout.fills() {
+            let [start, end] = [bytes.start, bytes.end].map(|at| storage.offset() + at);
+            let (output, offset) = self.cover(storage.buffer(), start, end, 0);
+            let count = (end - start) / 4;
+            let [count_arg, to, source] = word_scalars([count, offset / 4, word.into()]);
+            let args = [Arg::buffer("output", output), count_arg, to, source];
+            self.dispatches.extend(fill.bind(count.div_ceil(WORD_THREADS), &args)?);
+        }
+        Ok(())
+    }
+
+    /// A piece, ours or our parent's, and how far to widen its bindings. If they stopped at the
+    /// piece's end, the driver would hide an overrun from the red zones.
+    fn find(&self, key: ScratchKey) -> Option<(BufferSlice<'a>, u64)> {
+        let mut grantors = [self.grantor, self.parent].into_iter().flatten();
+        let found = grantors.find_map(|grantor| Some((grantor.piece(&key)?, grantor.red_zone())));
+        let (piece, red_zone) = found.filter(|(piece, _)| piece.offset().is_multiple_of(16))?;
+        Some((piece, red_zone.min(WIDENING) / 16 * 16))
+    }
+
+    /// The binding that covers the bytes from `start` to `end` and a margin, and where `start` is in it.
+    fn cover(
+        &self,
+        buffer: &'a wgpu::Buffer,
+        start: u64,
+        end: u64,
+        margin: u64,
+    ) -> (BufferSlice<'a>, u64) {
+        let from = (start - margin) & !(self.outline.binding_align - 1);
+        (buffer.slice(from..end + margin), start - from)
+    }
+}
+
+fn word_scalars(values: [u64; 3]) -> [Arg<'static>; 3] {
+    std::array::from_fn(|i| Arg::u32(["count", "to", "source"][i], values[i] as u32))
+}

@@ -1,0 +1,197 @@
+//! One algorithm as stages: repacks around a child product, which may gather, split K and reduce.
+
+use wgemm_catalog::{AlgorithmId, Shape};
+use wgemm_scratch::Registry;
+
+use super::context::Context;
+use super::stage::{Launch, Stage};
+use crate::problem::{Extents, K, M, N, View, Window, is_empty};
+use crate::select::{Prepare, Route};
+use crate::shader::{Body, Configurator, KernelConfig};
+use crate::{Planner, PostOp, Result, ScratchKey};
+
+#[derive(Clone, Debug)]
+pub struct Node {
+    prepares: Vec<Prepare>,
+    prepare_stages: Vec<Stage>,
+    product: Product,
+}
+
+#[derive(Clone, Debug)]
+struct Product {
+    window: Extents,
+    /// The main kernel, unless K is zero.
+    main: Option<Stage>,
+    shape: Shape,
+    /// Slices of each window along K, and the elements from one slice's partial sums to the next.
+    slices: u32,
+    slice_stride: u64,
+    reduce: Option<Stage>,
+    gathered: Vec<View>,
+    /// The bookings that it relies on, which a caller's grantor must cover.
+    pieces: [(ScratchKey, u64); 2],
+    post_ops: Vec<PostOp>,
+}
+
+impl Node {
+    /// The stages of algorithm `id` on its route, and their bookings. New kernels join `kernels`.
+    pub fn new(
+        planner: &Planner,
+        route: Route,
+        extents: &Extents,
+        id: AlgorithmId,
+        kernels: &mut Vec<KernelConfig>,
+    ) -> Result<(Self, Registry<ScratchKey>)> {
+        let (capabilities, entry) = (planner.capabilities(), planner.entry(id));
+        let cut = route.cut(id.slices).expect("a candidate can be cut as it says");
+        let problem = &route.staged.problem;
+        let configure = Configurator {
+            capabilities,
+            problem,
+            extents: &route.staged.extents,
+            window: &cut.window,
+            gathered: &route.gathered,
+        };
+        let partials = (cut.slices > 1).then(|| route.partials(&cut.window));
+        let main =
+            (extents[K] > 0).then(|| configure.product(entry, partials.map(|(view, _)| view)));
+        let reduce =
+            (partials.is_some() || main.is_none()).then(|| configure.reduce(partials, cut.slices));
+        let [main, reduce] =
+            [main, reduce].map(|stage| stage.map(|stage| Stage::new(stage, kernels)));
+
+        let align = capabilities.piece_align();
+        let mut registry = Registry::new();
+        let pieces =
+            [(ScratchKey::Partials, cut.partial_bytes), (ScratchKey::Gathered, cut.gathered_bytes)];
+        for (key, bytes) in pieces {
+            registry.book(key, bytes, align)?;
+        }
+
+        let mut prepare_stages = Vec::new();
+        if !route.staged.prepares.is_empty() {
+            let child = std::mem::take(&mut registry);
+            for prepare in &route.staged.prepares {
+                let of = prepare.source.role.owner();
+                registry.book(ScratchKey::Packed(of), route.piece(prepare.bytes[0]), align)?;
+                registry.book(ScratchKey::Scales(of), route.piece(prepare.bytes[1]), align)?;
+                let whole = Configurator { extents, window: extents, ..configure };
+                prepare_stages.push(Stage::new(whole.prepare(prepare), kernels));
+            }
+            registry.nest(ScratchKey::Child, &child)?;
+        }
+
+        let product = Product {
+            window: cut.window,
+            main,
+            shape: entry.shape,
+            slices: id.slices,
+            slice_stride: partials.map_or(0, |(_, length)| length),
+            reduce,
+            pieces,
+            gathered: route.gathered.iter().map(|&index| problem.views[index]).collect(),
+            post_ops: route.staged.problem.post_ops,
+        };
+        Ok((Self { prepares: route.staged.prepares, prepare_stages, product }, registry))
+    }
+
+    /// Adds the dispatches for `extents`, which are at most those that it was made for.
+    pub fn run(
+        &self,
+        context: &mut Context<'_, '_>,
+        extents: &Extents,
+        factors: [f32; 2],
+    ) -> Result<()> {
+        if is_empty(extents) {
+            return Ok(());
+        }
+        if self.prepares.is_empty() {
+            return self.product.run(context, extents, factors);
+        }
+        for (prepare, stage) in self.prepares.iter().zip(&self.prepare_stages) {
+            let of = prepare.source.role.owner();
+            context.require(ScratchKey::Packed(of), prepare.bytes[0])?;
+            context.require(ScratchKey::Scales(of), prepare.bytes[1])?;
+            let window = Window::whole(Prepare::extents(&prepare.source, extents));
+            let [lines, length] = prepare.axes.map(|axis| extents[axis]);
+            let k0 = if prepare.split.is_some() {
+                length
+            } else {
+                stage.config(context).tile()[2].into()
+            };
+            let launch = Launch {
+                axes: Some(prepare.axes),
+                sizes: [lines, 1, length],
+                k0,
+                ..Launch::new(window)
+            };
+            stage.launch(context, &launch)?;
+        }
+        let extents = Prepare::child_extents(&self.prepares, *extents);
+        self.product.run(&mut context.child(ScratchKey::Child)?, &extents, factors)
+    }
+
+    /// A line for each stage.
+    pub fn describe(&self, kernels: &[KernelConfig]) -> Vec<String> {
+        let Product { window, main, slices, reduce, gathered, .. } = &self.product;
+        let prepares = self.prepares.iter().map(|Prepare { source, split, .. }| match split {
+            Some((terms, _)) => {
+                format!("scale and split {} into {} f16 terms", source.role, terms.len())
+            }
+            None => format!("repack {}", source.role),
+        });
+        let gathers = gathered.iter().map(|view| format!("gather {}", view.role));
+        let main = main.iter().filter_map(|stage| match &kernels[stage.kernel].body {
+            Body::Product(product) => Some(format!(
+                "{} on windows of {}×{}×{}, K in {slices} × {}",
+                product.tiling.name(),
+                window[M],
+                window[N],
+                window[K],
+                self.product.shape.k0(window[K], *slices),
+            )),
+            _ => None,
+        });
+        prepares
+            .chain(gathers)
+            .chain(main)
+            .chain(reduce.iter().map(|_| "reduce, with the epilogue".into()))
+            .collect()
+    }
+}
+
+impl Product {
+    fn run(
+        &self,
+        context: &mut Context<'_, '_>,
+        extents: &Extents,
+        factors: [f32; 2],
+    ) -> Result<()> {
+        for (key, bytes) in self.pieces {
+            context.require(key, bytes)?;
+        }
+        for output in Window::whole(*extents).cut(&self.window, 0..K) {
+            let gathered = context.gather(&self.gathered, &output)?;
+            let launch = |window| Launch {
+                factors,
+                post_ops: &self.post_ops,
+                gathered: &gathered,
+                slice_stride: self.slice_stride,
+                ..Launch::new(window)
+            };
+            let mut slices = 0;
+            if let Some(main) = &self.main {
+                for window in output.cut(&self.window, K..7) {
+                    let k0 = self.shape.k0(window.extents[K], self.slices);
+                    main.launch(context, &Launch { k0, first_slice: slices, ..launch(window) })?;
+                    slices += window.extents[K].div_ceil(k0);
+                }
+            }
+            if let Some(reduce) = &self.reduce {
+                let sizes = [output.extents[M], output.extents[N], slices];
+                reduce.launch(context, &Launch { sizes, k0: slices.max(1), ..launch(output) })?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,171 @@
+//! A product in the one form that planning and recording work on.
+//!
+//! Every operand has a stride on each of seven axes: four of the batch, M, N and K. Exchanging A
+//! and B, merging axes and cutting windows are then the same few lines for all operands.
+
+mod check;
+mod normalise;
+mod overlap;
+mod view;
+mod window;
+
+use std::fmt;
+
+pub use view::{Source, View};
+pub use window::Window;
+
+use crate::{Argument, Axis, DType, Math, Of, PostOp};
+
+/// A number for each of the seven axes.
+pub type Extents = [u64; 7];
+
+/// The batch axes come first, the innermost last.
+pub const BATCH_AXES: usize = 4;
+pub const M: usize = 4;
+pub const N: usize = 5;
+pub const K: usize = 6;
+
+#[derive(Clone, Debug)]
+pub struct Problem {
+    /// The sizes as described: for a ranged axis, the largest.
+    pub extents: Extents,
+    /// Which of the description's ranges sets each axis.
+    pub ranged: [Option<Axis>; 7],
+    /// A, B and C, then the side operands.
+    pub views: Vec<View>,
+    pub post_ops: Vec<PostOp>,
+    pub beta: bool,
+    pub math: Math,
+    pub aliased: bool,
+}
+
+impl Problem {
+    pub fn matrix(&self, of: Of) -> &View {
+        &self.views[of as usize]
+    }
+
+    pub fn side(&self, role: Argument) -> Option<&View> {
+        self.views[3..].iter().find(|view| view.role == role)
+    }
+
+    /// The extents when the ranged axes have these sizes.
+    pub fn sized(&self, sizes: [u64; 4]) -> Extents {
+        std::array::from_fn(|axis| {
+            self.ranged[axis].map_or(self.extents[axis], |range| sizes[range as usize])
+        })
+    }
+
+    /// The longest run of `view` along `axis` that one aligned load covers, in every window of
+    /// `size` and for every size in a range.
+    pub fn aligned_run(&self, view: &View, axis: usize, extents: &Extents, size: &Extents) -> u64 {
+        let end = if matches!(view.source, Source::Scratch(_)) { 0 } else { self.extents[axis] };
+        view.aligned_run(axis, end | if size[axis] < extents[axis] { size[axis] } else { 0 })
+    }
+
+    /// Whether sums are exact integers.
+    pub fn is_integer(&self) -> bool {
+        self.views[..2].iter().all(|view| view.dtype.is_integer())
+    }
+
+    pub fn reads_c(&self) -> bool {
+        self.beta || self.post_ops.iter().any(|op| matches!(op, PostOp::Sum { .. }))
+    }
+
+    /// The type of the sums that leave the main loop.
+    pub fn sum_type(&self) -> DType {
+        if self.is_integer() && self.k_group(false).is_none() { DType::S32 } else { DType::F32 }
+    }
+
+    /// The longest stretch of K over which no scale changes, nor a zero point if those count.
+    pub fn k_group(&self, zero_points: bool) -> Option<u64> {
+        let counts = |view: &&View| zero_points || matches!(view.role, Argument::Scale(_));
+        self.views[3..].iter().filter(counts).filter_map(|view| view.group(K)).reduce(gcd)
+    }
+
+    /// The scales and zero points of A or B that the main loop applies.
+    pub fn loop_tables(&self, of: Of) -> impl Iterator<Item = &View> {
+        self.views[3..].iter().filter(move |view| view.in_main_loop() && view.role.owner() == of)
+    }
+
+    /// Whether rounding A and B to f16 loses nothing that the description asks to keep.
+    pub fn narrows_to_f16(&self) -> bool {
+        let allowed = |of: Of, other: Of| {
+            let wide_zero =
+                self.side(Argument::ZeroPoint(of)).is_some_and(|zero| zero.dtype == DType::S32);
+            match self.matrix(of).dtype {
+                _ if wide_zero => false,
+                _ if self.math == Math::F16 => true,
+                DType::F16 => self.loop_tables(of).next().is_none(),
+                DType::F32 | DType::BF16 => false,
+                // Quantized values expand with the precision of what they multiply.
+                _ => self.matrix(other).dtype == DType::F16,
+            }
+        };
+        allowed(Of::A, Of::B) && allowed(Of::B, Of::A)
+    }
+
+    /// How many terms of an integer product can be added in f32 without rounding.
+    pub fn exact_run_in_f32(&self) -> u64 {
+        let largest = |of: Of| {
+            let range = |view: &View| view.dtype.integer_range();
+            let (low, high) = range(self.matrix(of)).unwrap_or_default();
+            let (zero_low, zero_high) =
+                self.side(Argument::ZeroPoint(of)).and_then(range).unwrap_or_default();
+            u64::from(high.abs_diff(zero_low).max(low.abs_diff(zero_high)).max(1))
+        };
+        (1 << 24) / largest(Of::A) / largest(Of::B)
+    }
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let batch = |values: &Extents| -> Vec<u64> {
+            (0..BATCH_AXES)
+                .filter(|&axis| self.extents[axis] != 1)
+                .map(|axis| values[axis])
+                .collect()
+        };
+        let [.., m, n, k] = self.extents;
+        write!(f, "batch {:?}, M {m}, N {n}, K {k}", batch(&self.extents))?;
+        for view in &self.views {
+            let [.., m, n, k] = view.strides;
+            write!(
+                f,
+                "\n  {}: {}, strides {:?} {m} {n} {k}",
+                view.role,
+                view.dtype,
+                batch(&view.strides)
+            )?;
+            if view.groups != [1; 7] {
+                write!(f, ", groups {:?}", &view.groups[M..])?;
+            }
+            match view.source {
+                Source::Buffer(argument) if argument != view.role => {
+                    write!(f, ", from {argument}")?
+                }
+                Source::Host(_) => write!(f, ", from the host")?,
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+}
+
+/// The product of the batch axes, saturating.
+pub fn batches(extents: &Extents) -> u64 {
+    extents[..BATCH_AXES].iter().copied().fold(1, u64::saturating_mul)
+}
+
+/// Whether C has no elements.
+pub fn is_empty(extents: &Extents) -> bool {
+    extents[..K].contains(&0)
+}
+
+pub fn gcd(a: u64, b: u64) -> u64 {
+    if b == 0 { a } else { gcd(b, a % b) }
+}
+
+/// The largest power of two that divides `x`, which is not zero.
+pub fn power_of_two_in(x: u64) -> u64 {
+    1 << x.trailing_zeros()
+}

@@ -1,0 +1,161 @@
+//! From a description to a [`Problem`] with as few axes as possible, the fast way round.
+
+use super::check::{MAX_EXTENT, axis_in_c, check};
+use super::{BATCH_AXES, K, M, N, Problem, Source, View};
+use crate::{Argument, Axis, DType, GemmDesc, Matrix, Of, Result, Sums, Table};
+
+/// A side of C this short becomes its rows, where the few-rows kernels and short tiles serve it.
+const FEW: u64 = 16;
+
+impl Problem {
+    /// The product that `desc` describes, and its `sum_ab` as a product with a vector of ones.
+    pub fn of(desc: &GemmDesc, max_buffer: u64) -> Result<(Self, Option<Self>)> {
+        check(desc, max_buffer)?;
+        let sums = desc.sums.map(|(sums, output)| Self::of_sums(desc, sums, output).normalised());
+        Ok((Self::as_described(desc).normalised(), sums))
+    }
+
+    fn as_described(desc: &GemmDesc) -> Self {
+        let mut extents = [desc.matrices[0].shape[5]; 7];
+        extents[..K].copy_from_slice(&desc.matrices[2].shape);
+        let mut ranged = [None; 7];
+        for axis in Axis::ALL.into_iter().filter(|&axis| desc.ranges[axis as usize].is_some()) {
+            ranged[axis_in_c(desc, axis).unwrap_or(K)] = Some(axis);
+        }
+
+        let view = |(role, table): (Argument, Table)| {
+            let (matrix, of) = (table.matrix(), role.owner());
+            let dtype = matrix.dtype();
+            let (mut strides, mut groups) = ([0; 7], [1; 7]);
+            let axes = (0..BATCH_AXES).chain([[M, K], [K, N], [M, N]][of as usize]);
+            for (index, axis) in
+                axes.enumerate().filter(|&(index, _)| matrix.shape[index] > 1 && matrix.span() > 0)
+            {
+                let whole_blocks = dtype.is_blocks() && axis == K;
+                let blocks =
+                    if whole_blocks { 1 } else { matrix.strides[index] / dtype.block_len() };
+                strides[axis] = blocks * dtype.block_units();
+                groups[axis] = if whole_blocks {
+                    dtype.block_len()
+                } else {
+                    (extents[axis] / matrix.shape[index]).max(1)
+                };
+            }
+            let source = if matches!(table, Table::Host(_)) {
+                Source::Host(role)
+            } else {
+                Source::Buffer(role)
+            };
+            let aligned =
+                role == Argument::Matrix(of) && !desc.unaligned[of as usize] && !dtype.is_blocks();
+            View { role, source, dtype, strides, groups, aligned }
+        };
+        Self {
+            extents,
+            ranged,
+            views: desc
+                .operands()
+                .filter(|(argument, _)| *argument != Argument::Sums)
+                .map(view)
+                .collect(),
+            post_ops: desc.post_ops.clone(),
+            beta: desc.beta,
+            math: desc.math,
+            aliased: desc.aliased,
+        }
+    }
+
+    fn of_sums(desc: &GemmDesc, sums: Sums, output: Matrix) -> Self {
+        let [a, b, _] = desc.matrices;
+        let k = a.shape[5];
+        let one = if output.dtype() == DType::S32 { DType::S8 } else { DType::F32 };
+        let ones = |shape: [u64; 2]| Matrix::strided(one, shape, [0, 0]);
+        let (matrices, constant, unused) = match sums {
+            Sums::RowsOfA => ([a, ones([k, 1]), output], Of::B, N),
+            Sums::ColumnsOfB => ([ones([1, k]), b, output], Of::A, M),
+        };
+        let mut bare = GemmDesc::new(matrices[0], matrices[1], output).beta();
+        (bare.unaligned, bare.aliased) = (desc.unaligned, desc.aliased);
+        let mut problem = Self::as_described(&bare.unaligned(Of::C));
+        problem.views[constant as usize].source = Source::One;
+        problem.views[Of::C as usize].source = Source::Buffer(Argument::Sums);
+
+        let product = Self::as_described(desc);
+        for axis in
+            (0..7).filter(|&axis| axis != unused && product.extents[axis] == problem.extents[axis])
+        {
+            problem.ranged[axis] = product.ranged[axis];
+        }
+        problem
+    }
+
+    fn normalised(mut self) -> Self {
+        // Merging into one axis can make another merge possible, so go round until nothing moves.
+        let pairs = || (0..BATCH_AXES).flat_map(|outer| (0..K).map(move |inner| (outer, inner)));
+        while let Some((outer, inner)) =
+            pairs().find(|&(outer, inner)| self.can_merge(outer, inner))
+        {
+            for view in &mut self.views {
+                let stride = std::mem::take(&mut view.strides[outer]);
+                if self.extents[inner] == 1 {
+                    view.strides[inner] = stride;
+                }
+            }
+            self.extents[inner] *= std::mem::replace(&mut self.extents[outer], 1);
+        }
+
+        // The batch axes that are left move inwards.
+        let mut free = BATCH_AXES;
+        for axis in (0..BATCH_AXES).rev() {
+            if self.extents[axis] != 1 {
+                free -= 1;
+                self.swap_axes(axis, free);
+            }
+        }
+
+        let [.., m, n, _] = self.extents;
+        let [row_stride, col_stride] = [M, N].map(|axis| self.matrix(Of::C).strides[axis]);
+        if if m.min(n) <= FEW && m != n { n < m } else { row_stride < col_stride } {
+            self.transpose();
+        }
+        self
+    }
+
+    /// Whether a step along the batch axis `outer` continues `inner`, in every operand.
+    fn can_merge(&self, outer: usize, inner: usize) -> bool {
+        let (count, length) = (self.extents[outer], self.extents[inner]);
+        let continues = |view: &View| match length {
+            _ if inner >= M && !view.axes().contains(&inner) => view.strides[outer] == 0,
+            1 => true,
+            _ => view.strides[outer] == view.reach(inner, length),
+        };
+        outer != inner
+            && count > 1
+            && (length > 1 || (length == 1 && inner >= M))
+            && count * length <= MAX_EXTENT
+            && [self.ranged[outer], self.ranged[inner]] == [None; 2]
+            && self.views.iter().all(continues)
+    }
+
+    fn swap_axes(&mut self, first: usize, second: usize) {
+        self.extents.swap(first, second);
+        self.ranged.swap(first, second);
+        for view in &mut self.views {
+            view.strides.swap(first, second);
+            view.groups.swap(first, second);
+        }
+    }
+
+    /// Cᵀ = Bᵀ·Aᵀ.
+    fn transpose(&mut self) {
+        self.swap_axes(M, N);
+        self.views.swap(0, 1);
+        for view in &mut self.views {
+            if let Argument::Matrix(of) | Argument::Scale(of) | Argument::ZeroPoint(of) =
+                &mut view.role
+            {
+                *of = [Of::B, Of::A, Of::C][*of as usize];
+            }
+        }
+    }
+}

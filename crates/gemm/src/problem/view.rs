@@ -1,0 +1,122 @@
+//! One operand of a normalised problem.
+
+use super::{BATCH_AXES, Extents, K, M, N, power_of_two_in};
+use crate::{Argument, DType, Of, ScratchKey};
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct View {
+    /// What it is to the kernel. After A and B are exchanged, this differs from its source.
+    pub role: Argument,
+    pub source: Source,
+    pub dtype: DType,
+    /// In [`DType::unit_bits`]; zero on every axis along which it does not vary.
+    pub strides: Extents,
+    /// How many neighbours along each axis share an entry, or a block.
+    pub groups: Extents,
+    /// Whether it starts on a 16-byte boundary.
+    pub aligned: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Source {
+    Buffer(Argument),
+    Host(Argument),
+    /// Written by an earlier stage, with lines padded to whole loads.
+    Scratch(ScratchKey),
+    /// The plan's constant 1.
+    One,
+}
+
+impl View {
+    /// An aligned view of scratch, dense over `axes`, innermost first, with each line padded to a
+    /// multiple of `pad`. Also gives its length in elements.
+    pub fn packed(
+        role: Argument,
+        key: ScratchKey,
+        dtype: DType,
+        extents: &Extents,
+        axes: &[usize],
+        pad: u64,
+    ) -> (Self, u64) {
+        let (mut strides, mut length) = ([0; 7], 1u64);
+        for (i, axis) in axes.iter().copied().chain((0..BATCH_AXES).rev()).enumerate() {
+            strides[axis] = if i < axes.len() || extents[axis] > 1 { length } else { 0 };
+            length =
+                length.saturating_mul(extents[axis].next_multiple_of(if i == 0 { pad } else { 1 }));
+        }
+        (
+            Self {
+                role,
+                source: Source::Scratch(key),
+                dtype,
+                strides,
+                groups: [1; 7],
+                aligned: true,
+            },
+            length,
+        )
+    }
+
+    /// The axes of its rows and columns as kernels see them: B is seen as [N, K].
+    pub fn axes(&self) -> [usize; 2] {
+        match self.role.owner() {
+            Of::A => [M, K],
+            Of::B => [N, K],
+            Of::C => [M, N],
+        }
+    }
+
+    /// The length of a group along `axis`, if the view varies along it.
+    pub fn group(&self, axis: usize) -> Option<u64> {
+        (self.strides[axis] != 0).then_some(self.groups[axis])
+    }
+
+    /// Whether the main loop reads it. Scales that are constant along K wait for the epilogue.
+    pub fn in_main_loop(&self) -> bool {
+        match self.role {
+            Argument::Matrix(of) | Argument::ZeroPoint(of) => of != Of::C,
+            _ => self.strides[K] != 0,
+        }
+    }
+
+    /// Of A or B: whether neighbours along K lie closer than neighbours along the other axis.
+    pub fn is_k_major(&self) -> bool {
+        let [outer, k] = self.axes().map(|axis| self.strides[axis]);
+        self.dtype.is_blocks() || outer == 0 || if k == 0 { outer != 1 } else { k <= outer }
+    }
+
+    /// The distance from its first entry to the entry at `point`, saturating.
+    pub fn offset(&self, point: &Extents) -> u64 {
+        (0..7).map(|axis| self.reach(axis, point[axis])).fold(0, u64::saturating_add)
+    }
+
+    /// The distance to the entry at `index` along one axis, saturating.
+    pub fn reach(&self, axis: usize, index: u64) -> u64 {
+        let entry = if self.groups[axis] == 1 { index } else { index / self.groups[axis] };
+        entry.saturating_mul(self.strides[axis])
+    }
+
+    /// The units from its first entry to the end of its last, saturating.
+    pub fn span(&self, extents: &Extents) -> u64 {
+        let [rows, cols] = self.axes();
+        if (0..BATCH_AXES).chain([rows, cols]).any(|axis| extents[axis] == 0) {
+            return 0;
+        }
+        self.offset(&extents.map(|extent| extent.saturating_sub(1)))
+            .saturating_add(self.dtype.block_units())
+    }
+
+    pub fn bytes(&self, extents: &Extents) -> u64 {
+        self.span(extents).saturating_mul(self.dtype.unit_bits()).div_ceil(8)
+    }
+
+    /// The longest run along `axis` that one aligned load or store covers everywhere, in elements.
+    /// `cuts` is the bitwise OR of the places where that axis ends or is cut.
+    pub fn aligned_run(&self, axis: usize, cuts: u64) -> u64 {
+        if !self.aligned || self.strides[axis] != 1 {
+            return 1;
+        }
+        let others = (0..7).filter(|&other| other != axis).map(|other| self.strides[other]);
+        power_of_two_in(others.fold(self.dtype.widest_run() | cuts, |all, stride| all | stride))
+    }
+}

@@ -1,0 +1,102 @@
+//! Cutting a product into windows, each of which fits the device's bindings.
+
+use super::{Extents, K, Problem, Source, View, gcd};
+use crate::{Error, Result};
+
+/// Cuts along a contiguous axis stay on multiples of this where they can, to keep wide loads.
+const GRANULE: u64 = 256;
+
+/// A box of a problem: where it starts on each axis, and how far it reaches.
+#[derive(Clone, Copy, Debug)]
+pub struct Window {
+    pub start: Extents,
+    pub extents: Extents,
+}
+
+impl Window {
+    pub fn whole(extents: Extents) -> Self {
+        Self { start: [0; 7], extents }
+    }
+
+    /// How many windows of `size` cover `extents` on these axes, saturating.
+    pub fn count(extents: &Extents, size: &Extents, axes: impl Iterator<Item = usize>) -> u64 {
+        axes.map(|axis| extents[axis].div_ceil(size[axis].max(1))).fold(1, u64::saturating_mul)
+    }
+
+    /// This window cut along `axes` into windows of at most `size`.
+    pub fn cut(self, size: &Extents, axes: std::ops::Range<usize>) -> impl Iterator<Item = Self> {
+        let uncut = axes.clone().all(|axis| self.extents[axis] <= size[axis]);
+        let count = if uncut { 1 } else { Self::count(&self.extents, size, axes.clone()) };
+        (0..count).map(move |mut index| {
+            let mut window = self;
+            for axis in axes.clone().rev().filter(|_| !uncut) {
+                let count = self.extents[axis].div_ceil(size[axis]);
+                let start = index % count * size[axis];
+                window.start[axis] += start;
+                window.extents[axis] = size[axis].min(self.extents[axis] - start);
+                index /= count;
+            }
+            window
+        })
+    }
+}
+
+impl Problem {
+    /// The largest windows of `extents` in which each operand spans at most `room` bytes, as do the
+    /// `gathered` ones together. K is cut only if nothing else helps, because that needs scratch.
+    pub fn fit(&self, extents: &Extents, room: u64, gathered: &[usize]) -> Result<Extents> {
+        let mut size = *extents;
+        loop {
+            let bytes = |view: &&View| view.bytes(&size);
+            let in_buffers =
+                self.views.iter().filter(|view| !matches!(view.source, Source::Host(_)));
+            let too_large =
+                in_buffers.max_by_key(bytes).filter(|view| bytes(view) > room).or_else(|| {
+                    let largest = gathered.iter().map(|&i| &self.views[i]).max_by_key(bytes);
+                    largest.filter(|_| self.gathered_bytes(&size, gathered) > room)
+                });
+            let Some(view) = too_large else { return Ok(size) };
+
+            let mut along_k = [1; 7];
+            along_k[K] = size[K];
+            let reach = |axis: &usize| view.reach(*axis, size[*axis].saturating_sub(1));
+            let axis =
+                if view.bytes(&along_k) > room { K } else { (0..K).max_by_key(reach).unwrap_or(K) };
+            match self.shorter(axis, size[axis]) {
+                Some(shorter) => size[axis] = shorter,
+                None => {
+                    let what = format!(
+                        "the least part of {} that a kernel must bind, in bytes,",
+                        view.role
+                    );
+                    return Err(Error::Limit { what, value: view.bytes(&size), limit: room });
+                }
+            }
+        }
+    }
+
+    /// The scratch that holds these operands' parts of one window, in whole words wherever they start.
+    pub fn gathered_bytes(&self, size: &Extents, gathered: &[usize]) -> u64 {
+        gathered.iter().map(|&i| self.views[i].bytes(size).next_multiple_of(4) + 4).sum()
+    }
+
+    /// About half of `length`, such that no window holds part of one group and part of another.
+    pub fn shorter(&self, axis: usize, length: u64) -> Option<u64> {
+        let groups = || self.views.iter().filter_map(|view| view.group(axis));
+        let lcm = |a: u64, b: u64| (a / gcd(a, b)).saturating_mul(b);
+        let whole_groups = groups().fold(1, lcm);
+        let granules = [lcm(whole_groups, GRANULE), whole_groups].into_iter();
+        let mut halves =
+            granules.filter_map(|granule| length.div_ceil(2).checked_next_multiple_of(granule));
+
+        let inside_groups = groups().filter(|&group| group > 1).fold(length, gcd);
+        let divisors = [inside_groups, if length.is_multiple_of(2) { length / 2 } else { 1 }];
+        let block = if axis == K {
+            self.views.iter().map(|view| view.dtype.block_len()).fold(1, lcm)
+        } else {
+            1
+        };
+        let fits = |shorter: &u64| *shorter < length && shorter.is_multiple_of(block);
+        halves.find(fits).or(divisors.into_iter().find(fits))
+    }
+}

@@ -1,0 +1,156 @@
+//! Quantizing and packing a weight matrix on the host.
+
+use wgemm_kernel::Runtime;
+
+use crate::{Argument, Axis, DType, Error, GemmArgs, GemmDesc, Matrix, Of, Result};
+
+/// The weights of a linear layer as 8-bit or 4-bit integers, to be the B of a product.
+///
+/// Each group of neighbours along K has an f32 scale. Signed types are symmetric about zero;
+/// unsigned ones also have a zero point for each group, in the weights' own type.
+///
+/// ```
+/// use wgemm::{DType, Quantized};
+///
+/// let weights = Quantized::new(&[-7.0, 3.0, 0.5, 0.25], [1, 4], DType::S4, 2)?;
+/// assert_eq!(weights.codes(), [0x39, 0x47]); // -7, 3, 7, 4
+/// assert_eq!(weights.scales(), [1.0, 0.5 / 7.0]);
+/// # Ok::<(), wgemm::Error>(())
+/// ```
+#[derive(Clone, Debug, PartialEq)]
+pub struct Quantized {
+    dtype: DType,
+    /// Outputs, inputs, and groups in a row.
+    shape: [u64; 3],
+    codes: Vec<u8>,
+    scales: Vec<f32>,
+    zero_points: Option<Vec<u8>>,
+}
+
+/// [`Quantized`] weights on a device.
+#[derive(Clone, Debug)]
+pub struct QuantizedBuffers {
+    weights: Matrix,
+    table: Matrix,
+    codes: wgpu::Buffer,
+    scales: wgpu::Buffer,
+    zero_points: Option<wgpu::Buffer>,
+}
+
+impl Quantized {
+    /// Rounds `weights`, row-major `[outputs, inputs]` as PyTorch stores a linear layer, to the
+    /// nearest codes of `dtype`. `group` must divide `inputs`.
+    pub fn new(
+        weights: &[f32],
+        [outputs, inputs]: [u64; 2],
+        dtype: DType,
+        group: u64,
+    ) -> Result<Self> {
+        let argument = Argument::B;
+        let Some((least, most)) = dtype.integer_range().filter(|_| dtype != DType::S32) else {
+            return Err(Error::Type {
+                argument,
+                dtype,
+                expected: "s8, u8, s4 or u4 to be quantized here",
+            });
+        };
+        let fault = if outputs.checked_mul(inputs) != Some(weights.len() as u64) {
+            Some(format!("{} weights are not {outputs}×{inputs}", weights.len()))
+        } else if group == 0 || !inputs.is_multiple_of(group) {
+            Some(format!(
+                "groups of {group} do not divide its {inputs} elements along {:?}",
+                Axis::K
+            ))
+        } else {
+            weights
+                .iter()
+                .position(|weight| !weight.is_finite())
+                .map(|at| format!("weight {at} is not finite"))
+        };
+        if let Some(reason) = fault {
+            return Err(Error::Shape { argument, reason });
+        }
+
+        let (mut codes, mut scales, mut zero_points) = (Vec::new(), Vec::new(), Vec::new());
+        for group in weights.chunks(usize::try_from(group).unwrap_or(usize::MAX)) {
+            // The range includes zero, so that zero is exact.
+            let (low, high) = group
+                .iter()
+                .fold((0f64, 0f64), |(low, high), &x| (low.min(x.into()), high.max(x.into())));
+            let width = if least < 0 { high.max(-low) } else { high - low };
+            let scale = ((width / f64::from(most)) as f32).max(f32::MIN_POSITIVE);
+            let code = |x: f64| (x / f64::from(scale)).round() as i32;
+            let zero_point = if least < 0 { 0 } else { code(-low).min(most) };
+            codes.extend(group.iter().map(|&x| (code(x.into()) + zero_point).clamp(least, most)));
+            scales.push(scale);
+            zero_points.push(zero_point);
+        }
+        let zero_points = (least == 0).then(|| pack(&zero_points, dtype));
+        Ok(Self {
+            dtype,
+            shape: [outputs, inputs, inputs / group],
+            codes: pack(&codes, dtype),
+            scales,
+            zero_points,
+        })
+    }
+
+    /// The packed codes, `[outputs, inputs]`.
+    pub fn codes(&self) -> &[u8] {
+        &self.codes
+    }
+
+    /// The scales, `[outputs, inputs / group]`.
+    pub fn scales(&self) -> &[f32] {
+        &self.scales
+    }
+
+    /// The packed zero points of an unsigned type, shaped as the scales.
+    pub fn zero_points(&self) -> Option<&[u8]> {
+        self.zero_points.as_deref()
+    }
+
+    /// Copies the weights to a device.
+    pub fn upload(&self, runtime: &Runtime) -> Result<QuantizedBuffers> {
+        let [outputs, inputs, groups] = self.shape;
+        Ok(QuantizedBuffers {
+            weights: Matrix::new(self.dtype, [outputs, inputs]).transposed(),
+            table: Matrix::new(DType::F32, [outputs, groups]).transposed(),
+            codes: runtime.upload(&self.codes)?,
+            scales: runtime.upload(&self.scales)?,
+            zero_points: self.zero_points().map(|bytes| runtime.upload(bytes)).transpose()?,
+        })
+    }
+}
+
+impl QuantizedBuffers {
+    /// The product of `a` and these weights, with their scales and zero points.
+    pub fn desc(&self, a: Matrix, c: Matrix) -> GemmDesc {
+        let desc = GemmDesc::new(a, self.weights, c).scale(Of::B, self.table);
+        match self.zero_points {
+            Some(_) => desc.zero_point(
+                Of::B,
+                Matrix::strided(self.weights.dtype(), self.table.shape(), self.table.strides()),
+            ),
+            None => desc,
+        }
+    }
+
+    /// The arguments that go with [`Self::desc`].
+    pub fn args<'a>(
+        &'a self,
+        a: impl Into<crate::Location<'a>>,
+        c: impl Into<crate::Location<'a>>,
+    ) -> GemmArgs<'a> {
+        let args = GemmArgs::new(a, &self.codes, c).scale(Of::B, &self.scales);
+        self.zero_points.iter().fold(args, |args, buffer| args.zero_point(Of::B, buffer))
+    }
+}
+
+fn pack(values: &[i32], dtype: DType) -> Vec<u8> {
+    let bits = dtype.unit_bits() as usize;
+    let byte = |values: &[i32]| {
+        values.iter().rev().fold(0, |byte, value| byte << bits | value & ((1 << bits) - 1)) as u8
+    };
+    values.chunks(8 / bits).map(byte).collect()
+}

@@ -1,0 +1,17 @@
+//! Choosing an algorithm: the catalog's entries, their costs on a device, and the routes to them.
+
+mod entries;
+mod planner;
+mod preferences;
+mod priors;
+mod profile;
+mod route;
+mod staging;
+mod tiling;
+
+pub use planner::Planner;
+pub use preferences::Preferences;
+pub use profile::Profile;
+pub(crate) use route::Route;
+pub(crate) use staging::{Prepare, REPACK_NAMES};
+pub(crate) use tiling::{Method, Tiling};

@@ -1,0 +1,84 @@
+//! Costs from first principles, for devices and entries that nobody has measured.
+
+use serde::{Deserialize, Serialize};
+use wgemm_catalog::{Coefficients, Hardware, Shape};
+use wgpu::DeviceType;
+
+use super::{Method, Tiling};
+use crate::Capabilities;
+
+/// What one compute unit can do.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Unit {
+    /// f32 multiply-adds a microsecond.
+    pub fma_rate: f32,
+    /// f16 multiply-adds a microsecond through cooperative matrices.
+    pub matrix_rate: f32,
+    /// The sums that an invocation can keep without spilling.
+    pub sums: u32,
+    /// The wait for a load from memory.
+    pub latency_us: f32,
+}
+
+/// A middling device of this vendor and type.
+pub fn typical(capabilities: &Capabilities) -> (Hardware, Unit) {
+    const NVIDIA: u32 = 0x10DE;
+    const AMD: u32 = 0x1002;
+    // Units, GB/s, launch in µs, throttle; thousands of multiply-adds a µs, plain and in matrices; sums.
+    let (units, bandwidth, launch_us, throttle, rates, sums) =
+        match (capabilities.device_type, capabilities.vendor) {
+            (DeviceType::Cpu, _) => (8, 20, 30.0, 1.0, [4, 1], 16),
+            _ if capabilities.name.starts_with("Apple") => (16, 200, 5.0, 1.05, [170, 170], 64),
+            (DeviceType::DiscreteGpu, NVIDIA) => (60, 500, 3.0, 1.05, [250, 800], 128),
+            (DeviceType::DiscreteGpu, AMD) => (48, 500, 4.0, 1.05, [160, 500], 64),
+            (DeviceType::DiscreteGpu, _) => (24, 450, 6.0, 1.05, [270, 600], 64),
+            _ => (8, 70, 8.0, 1.2, [150, 300], 64),
+        };
+    let bandwidth = 1e3 * bandwidth as f32;
+    let hardware = Hardware {
+        units,
+        dies: 1,
+        bandwidth,
+        launch_us,
+        stage_us: launch_us,
+        stage_bandwidth: bandwidth,
+        throttle,
+    };
+    let [fma_rate, matrix_rate] = rates.map(|rate| 1e3 * rate as f32);
+    let latency_us = if capabilities.device_type == DeviceType::Cpu { 0.01 } else { 0.45 };
+    (hardware, Unit { fma_rate, matrix_rate, sums, latency_us })
+}
+
+/// Counts a kernel's work in the time of one multiply-add.
+pub fn coefficients(unit: &Unit, tiling: &Tiling, shape: &Shape) -> Coefficients {
+    let [m, n, k] = shape.tile.map(|extent| extent as f32);
+    let (products, staged, threads) = (m * n * k, (m + n) * k, shape.threads as f32);
+    let (step, sums) = match tiling.method {
+        Method::Registers { sums: [rows, cols], dot4, .. } => {
+            let reads = 1.5 * (rows + cols) as f32 / (rows * cols) as f32;
+            (
+                (products * (1.0 + reads) + 10.0 * staged) * if dot4 { 0.45 } else { 1.0 },
+                rows * cols,
+            )
+        }
+        Method::Matrices { integer, subgroups: [down, across], .. } => {
+            let reads = (m * across as f32 + n * down as f32) * k;
+            let step = products * unit.fma_rate / unit.matrix_rate + 2.0 * reads + 4.0 * staged;
+            (step, (m * n / (down * across * 32) as f32) as u32 * if integer { 2 } else { 1 })
+        }
+        Method::Rows { cols, .. } => {
+            (n * k * (3.0 + m * (1.0 + 4.0 / cols as f32)), shape.tile[0] * cols)
+        }
+        Method::Plain => (16.0 * products, 4),
+    };
+    let spilling = (sums as f32 / unit.sums as f32).max(1.0);
+    let step_us = step * spilling / unit.fma_rate;
+    Coefficients {
+        resident: (65536 / (shape.threads * (sums + 64))).clamp(1, 12),
+        step_us,
+        tile_us: threads * (150.0 + 10.0 * sums as f32) / unit.fma_rate,
+        step_latency_us: unit.latency_us + 0.5 * step_us,
+        tile_latency_us: 3.0 * unit.latency_us,
+        memory_efficiency: if matches!(tiling.method, Method::Rows { .. }) { 0.95 } else { 0.8 },
+    }
+}

@@ -1,0 +1,82 @@
+//! What the cost model knows of one device.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use wgemm_catalog::{Coefficients, Hardware, Shape};
+
+use super::Tiling;
+use super::priors::{self, Unit};
+use crate::tune::file;
+use crate::{Capabilities, FileError};
+
+/// The numbers of the cost model for one device, which wgpu does not report.
+///
+/// [`Profile::for_device`] has one for any device. [`Engine::calibrate_async`](crate::Engine::calibrate_async)
+/// measures a better one.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Profile {
+    pub(crate) hardware: Hardware,
+    pub(crate) unit: Unit,
+    /// Measured, by entry name. Entries that are not here get an estimate from `unit`.
+    pub(crate) entries: BTreeMap<String, Coefficients>,
+}
+
+const FORMAT: file::Format = file::Format { name: "wgemm profile", version: 1 };
+
+/// Outputs of `cargo xtask calibrate`, by a part of the adapter's name.
+const MEASURED: &[(&str, &str)] = &[];
+
+impl Profile {
+    /// The shipped profile: a measured one for this very card, or else a typical one for its
+    /// vendor and type.
+    pub fn for_device(capabilities: &Capabilities) -> Self {
+        if let Some((_, text)) = MEASURED.iter().find(|(name, _)| capabilities.name.contains(name))
+        {
+            return FORMAT.read(text, None).expect("a test reads every shipped profile");
+        }
+        let (hardware, unit) = priors::typical(capabilities);
+        Self { hardware, unit, entries: BTreeMap::new() }
+    }
+
+    /// The compute units, bandwidth and launch costs.
+    pub fn hardware(&self) -> &Hardware {
+        &self.hardware
+    }
+
+    /// Versioned JSON that names this adapter and driver.
+    pub fn to_json(&self, capabilities: &Capabilities) -> String {
+        FORMAT.write(self, capabilities)
+    }
+
+    /// Reads [`Self::to_json`]'s text, which must be from this adapter and driver.
+    pub fn from_json(text: &str, capabilities: &Capabilities) -> Result<Self, FileError> {
+        FORMAT.read(text, Some(capabilities))
+    }
+
+    /// Writes [`Self::to_json`] to a file, atomically.
+    #[cfg(not(target_family = "wasm"))]
+    pub fn save(
+        &self,
+        path: impl AsRef<std::path::Path>,
+        capabilities: &Capabilities,
+    ) -> Result<(), FileError> {
+        file::save(path.as_ref(), &self.to_json(capabilities))
+    }
+
+    /// Reads a file that [`Self::save`] wrote on this adapter and driver.
+    #[cfg(not(target_family = "wasm"))]
+    pub fn load(
+        path: impl AsRef<std::path::Path>,
+        capabilities: &Capabilities,
+    ) -> Result<Self, FileError> {
+        Self::from_json(&file::load(path.as_ref())?, capabilities)
+    }
+
+    pub(crate) fn coefficients(&self, name: &str, tiling: &Tiling, shape: &Shape) -> Coefficients {
+        self.entries
+            .get(name)
+            .copied()
+            .unwrap_or_else(|| priors::coefficients(&self.unit, tiling, shape))
+    }
+}

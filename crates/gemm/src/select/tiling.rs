@@ -1,0 +1,111 @@
+//! The payload of a catalog entry: which main loop, at which sizes.
+
+use serde::{Deserialize, Serialize};
+use wgemm_catalog::Shape;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Tiling {
+    /// A workgroup's rows and columns, and its step along K.
+    pub tile: [u32; 3],
+    pub method: Method,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Method {
+    /// Each invocation keeps `sums` rows and columns. With `dot4` it multiplies packed bytes.
+    Registers {
+        sums: [u32; 2],
+        dot4: bool,
+        buffers: u32,
+        peel: bool,
+    },
+    /// A grid of `subgroups` multiplies fragments of `side`, and hands `span` of them over at a
+    /// time. With `integer` it folds its sums into i32 while they are still exact.
+    Matrices {
+        side: u32,
+        subgroups: [u32; 2],
+        span: u32,
+        integer: bool,
+        buffers: u32,
+        peel: bool,
+    },
+    /// Each of `threads` invocations takes `cols` columns of all rows, with `unroll` loads of each
+    /// in flight. `k_major` is the layout of B, and `wide` says that its elements have 32 bits.
+    Rows {
+        threads: u32,
+        cols: u32,
+        unroll: u32,
+        k_major: bool,
+        wide: bool,
+    },
+    Plain,
+}
+
+impl Tiling {
+    pub fn name(&self) -> String {
+        let [m, n, k] = self.tile;
+        let x = |buffers: u32, peel: bool| format!("b{buffers}{}", if peel { "p" } else { "" });
+        match self.method {
+            Method::Registers { dot4, sums, buffers, peel } => {
+                format!(
+                    "{}-{m}x{n}x{k}-{}x{}{}",
+                    if dot4 { "dot4" } else { "tiles" },
+                    sums[0],
+                    sums[1],
+                    x(buffers, peel)
+                )
+            }
+            Method::Matrices { side, integer, subgroups, span, buffers, peel } => {
+                format!(
+                    "matrix{side}{}-{m}x{n}x{k}-{}x{}s{span}{}",
+                    if integer { "i" } else { "" },
+                    subgroups[0],
+                    subgroups[1],
+                    x(buffers, peel)
+                )
+            }
+            Method::Rows { k_major, wide, threads, cols, unroll } => {
+                format!(
+                    "rows{}{}-{m}x{n}-t{threads}c{cols}u{unroll}",
+                    if wide { "32" } else { "" },
+                    if k_major { "k" } else { "n" }
+                )
+            }
+            Method::Plain => "plain".into(),
+        }
+    }
+
+    /// Its shape where subgroups have at most `subgroup_size` invocations. Workgroup memory is the
+    /// most over all layouts, and mirrors the arrays in `loops/`.
+    pub fn shape(&self, subgroup_size: u32) -> Shape {
+        let [m, n, k] = self.tile;
+        let (threads, workgroup_bytes) = match self.method {
+            Method::Registers { sums, dot4, buffers, .. } => {
+                let depth = if dot4 { k / 4 } else { k };
+                (m / sums[0] * (n / sums[1]), buffers * depth * (m + 4 + n + 4) * 4)
+            }
+            Method::Matrices { side, subgroups: [down, across], span, buffers, .. } => {
+                let slab = |outer: u32| 2 * (outer * k + 8 * outer.max(k));
+                let block = 4 * side * down * (side * across * span + 8);
+                (down * across * subgroup_size, buffers * (slab(m) + slab(n)) + block)
+            }
+            Method::Rows { threads, cols, .. } => {
+                let lanes_n = n / cols;
+                (threads, 16 * (threads / lanes_n) * (self.meeting_quads() * lanes_n + 1))
+            }
+            Method::Plain => (m * n / 4, 0),
+        };
+        Shape { tile: self.tile, threads, workgroup_bytes }
+    }
+
+    /// Few rows: how many of an invocation's quads go through workgroup memory at a time.
+    pub fn meeting_quads(&self) -> u32 {
+        match self.method {
+            Method::Rows { threads, cols, .. } => {
+                let lanes_k = threads / (self.tile[1] / cols);
+                (self.tile[0] * cols / 4).min(512 / threads).min(lanes_k)
+            }
+            _ => 0,
+        }
+    }
+}

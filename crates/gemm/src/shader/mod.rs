@@ -1,0 +1,12 @@
+//! From a typed configuration to WGSL.
+
+mod config;
+mod configure;
+mod context;
+mod interface;
+mod render;
+
+pub use config::{Binding, Body, KernelConfig};
+pub use configure::Configurator;
+pub use interface::{GATHERED, SCALARS, name};
+pub use render::{generator, words};

@@ -1,0 +1,209 @@
+//! Timing calls on the GPU.
+
+use std::time::Duration;
+
+use web_time::Instant;
+use wgemm_kernel::Runtime;
+use wgpu::{BufferUsages, DeviceType, Features};
+
+use crate::{BoundGemm, DType, Engine, GemmArgs, GemmDesc, Matrix, Result};
+
+/// Times calls by GPU timestamps, or by the host's clock on a device without them.
+///
+/// A GPU that has idled runs at a fraction of its clock, and may need seconds of work to recover.
+/// So prepare everything first, then [warm](Self::warm_async), then time all that you compare in
+/// one call, which interleaves it.
+#[derive(Clone, Debug)]
+pub struct Stopwatch {
+    engine: Engine,
+    /// Work that keeps the clock up. A CPU needs none.
+    ballast: Option<BoundGemm>,
+}
+
+/// The longest that a clock has been seen to take.
+const WARM_UP: Duration = Duration::from_secs(3);
+/// Even the shortest calls are measured well by this many in a row.
+const MAX_CALLS: usize = 200;
+
+/// `count` calls in a row, which take turns among `calls` starting from `first`.
+#[derive(Clone, Copy)]
+struct Lap<'a> {
+    calls: &'a [BoundGemm],
+    first: usize,
+    count: usize,
+}
+
+impl Stopwatch {
+    /// A stopwatch for the engine's device.
+    pub fn new(engine: &Engine) -> Result<Self> {
+        let ballast = || {
+            let [a, b, c] = [[2048, 256], [256, 2048], [2048, 2048]]
+                .map(|shape| Matrix::new(DType::F32, shape));
+            let (input, output) = (
+                engine.runtime().storage(a.buffer_size())?,
+                engine.runtime().storage(c.buffer_size())?,
+            );
+            let plan = engine.plan_with(
+                &GemmDesc::new(a, b, c),
+                &crate::Preferences::default().max_scratch(0),
+            )?;
+            plan.bind(&GemmArgs::new(&input, &input, &output))
+        };
+        let on_gpu = engine.planner().capabilities().device_type != DeviceType::Cpu;
+        Ok(Self { engine: engine.clone(), ballast: on_gpu.then(ballast).transpose()? })
+    }
+
+    /// Works the GPU until it is as fast as this engine has seen it; the first time, for three
+    /// seconds. It stops early at `limit`.
+    pub async fn warm_async(&self, limit: Duration) -> Result<()> {
+        let Some(ballast) = &self.ballast else { return Ok(()) };
+        let (start, known) = (Instant::now(), *self.engine.0.warm_ballast_us.lock());
+        let (mut fastest, mut count) = (f32::INFINITY, 2);
+        while start.elapsed() < limit.min(WARM_UP)
+            && known.is_none_or(|known| fastest > 1.05 * known)
+        {
+            let lap = Lap { calls: std::slice::from_ref(ballast), first: 0, count };
+            fastest = fastest.min(self.run(&[lap]).await?[0]);
+            count = calls_in(Duration::from_millis(10), fastest);
+        }
+        if start.elapsed() >= WARM_UP {
+            *self.engine.0.warm_ballast_us.lock() = Some(fastest);
+        }
+        Ok(())
+    }
+
+    /// For each job, the median microseconds of one call over `rounds` laps of about `lap` each.
+    ///
+    /// A job's calls take turns. Bind them to different copies of the weights, and the weights will
+    /// come from memory, as they do in a real model.
+    pub async fn time_async(
+        &self,
+        jobs: &[&[BoundGemm]],
+        lap: Duration,
+        rounds: usize,
+    ) -> Result<Vec<f32>> {
+        let mut turn = 0;
+        let mut laps = |counts: &[usize]| -> Vec<Lap<'_>> {
+            let ballast = self.ballast.iter().map(|ballast| Lap {
+                calls: std::slice::from_ref(ballast),
+                first: 0,
+                count: 4,
+            });
+            let timed = jobs.iter().zip(counts).map(|(calls, &count)| {
+                turn += count;
+                Lap { calls, first: turn - count, count }
+            });
+            timed.chain(ballast).collect()
+        };
+        // A first use pays for clearing buffers, so the length of a lap comes from the second.
+        let once = vec![1; jobs.len()];
+        self.run(&laps(&once)).await?;
+        let counts: Vec<usize> =
+            self.run(&laps(&once)).await?.into_iter().map(|us| calls_in(lap, us)).collect();
+
+        let mut times = vec![Vec::new(); jobs.len()];
+        for _ in 0..rounds.max(1) {
+            for (times, us) in times.iter_mut().zip(self.run(&laps(&counts)).await?) {
+                times.push(us);
+            }
+        }
+        let median =
+            |mut times: Vec<f32>| *times.select_nth_unstable_by(rounds / 2, f32::total_cmp).1;
+        Ok(times.into_iter().map(median).collect())
+    }
+
+    /// Blocks on [`Self::warm_async`].
+    #[cfg(not(target_family = "wasm"))]
+    pub fn warm(&self, limit: Duration) -> Result<()> {
+        pollster::block_on(self.warm_async(limit))
+    }
+
+    /// Blocks on [`Self::time_async`].
+    #[cfg(not(target_family = "wasm"))]
+    pub fn time(&self, jobs: &[&[BoundGemm]], lap: Duration, rounds: usize) -> Result<Vec<f32>> {
+        pollster::block_on(self.time_async(jobs, lap, rounds))
+    }
+
+    /// The microseconds of one call in each lap.
+    async fn run(&self, laps: &[Lap<'_>]) -> Result<Vec<f32>> {
+        let runtime = self.engine.runtime();
+        let mut totals = Vec::with_capacity(laps.len());
+        for laps in laps.chunks(wgpu::QUERY_SET_MAX_QUERIES as usize / 2) {
+            totals.extend(match runtime.device().features().contains(Features::TIMESTAMP_QUERY) {
+                true => by_timestamps(runtime, laps).await?,
+                false => by_host_clock(runtime, laps).await?,
+            });
+        }
+        Ok(totals.into_iter().zip(laps).map(|(total, lap)| total / lap.count as f32).collect())
+    }
+}
+
+impl Lap<'_> {
+    fn record(&self, pass: &mut wgpu::ComputePass<'_>) {
+        for call in
+            self.calls.iter().cycle().skip(self.first % self.calls.len().max(1)).take(self.count)
+        {
+            call.record(pass);
+        }
+    }
+}
+
+fn calls_in(lap: Duration, call_us: f32) -> usize {
+    ((lap.as_secs_f32() * 1e6 / call_us) as usize).clamp(1, MAX_CALLS)
+}
+
+async fn by_timestamps(runtime: &Runtime, laps: &[Lap<'_>]) -> Result<Vec<f32>> {
+    let count = 2 * laps.len() as u32;
+    let ticks = runtime.capture(|device| {
+        let query_set = &device.create_query_set(&wgpu::QuerySetDescriptor {
+            label: None,
+            ty: wgpu::QueryType::Timestamp,
+            count,
+        });
+        let usage = BufferUsages::QUERY_RESOLVE | BufferUsages::COPY_SRC;
+        let ticks = device.create_buffer(&wgpu::BufferDescriptor {
+            label: None,
+            size: 8 * u64::from(count),
+            usage,
+            mapped_at_creation: false,
+        });
+        let mut encoder = device.create_command_encoder(&Default::default());
+        for (lap, begin) in laps.iter().zip((0..).step_by(2)) {
+            let timestamp_writes = Some(wgpu::ComputePassTimestampWrites {
+                query_set,
+                beginning_of_pass_write_index: Some(begin),
+                end_of_pass_write_index: Some(begin + 1),
+            });
+            lap.record(&mut encoder.begin_compute_pass(&wgpu::ComputePassDescriptor {
+                label: None,
+                timestamp_writes,
+            }));
+        }
+        encoder.resolve_query_set(query_set, 0..count, &ticks, 0);
+        runtime.queue().submit([encoder.finish()]);
+        ticks
+    })?;
+    let ticks: Vec<[u64; 2]> = runtime.download(ticks.slice(..)).await?;
+    let tick_us = runtime.queue().get_timestamp_period() / 1e3;
+    Ok(ticks
+        .into_iter()
+        .map(|[begin, end]| end.saturating_sub(begin).max(1) as f32 * tick_us)
+        .collect())
+}
+
+async fn by_host_clock(runtime: &Runtime, laps: &[Lap<'_>]) -> Result<Vec<f32>> {
+    // Reading anything back waits for all that was submitted.
+    let word = runtime.storage(4)?;
+    runtime.download::<u32>(word.slice(..)).await?;
+    let mut totals = Vec::new();
+    for lap in laps {
+        let start = Instant::now();
+        runtime.submit(|pass| {
+            lap.record(pass);
+            Ok::<(), crate::Error>(())
+        })?;
+        runtime.download::<u32>(word.slice(..)).await?;
+        totals.push(start.elapsed().as_secs_f32() * 1e6);
+    }
+    Ok(totals)
+}

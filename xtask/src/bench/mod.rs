@@ -1,0 +1,248 @@
+//! `cargo xtask bench`.
+
+mod chart;
+mod cublas;
+mod report;
+
+use std::path::PathBuf;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use anyhow::{Context, Result, anyhow};
+use indicatif::{ProgressBar, ProgressStyle};
+use wgemm::wgpu::DeviceType;
+use wgemm::{
+    AlgorithmDesc, Argument, BoundGemm, Engine, EngineOptions, Location, Plan, Preferences,
+    Stopwatch,
+};
+
+pub use self::chart::chart;
+use self::cublas::Cublas;
+pub use self::report::Row;
+use crate::case::Case;
+use crate::device::{self, DeviceFlags};
+use crate::list::{self, Listed};
+use crate::oracle::Oracle;
+use crate::verify::Placed;
+
+#[derive(clap::Args)]
+pub struct Flags {
+    /// Also time cuBLAS; for quantized weights, its f16 product of that size
+    #[arg(long, value_parser = ["cublas"])]
+    vs: Option<String>,
+    /// Also time the best candidate by measurement, searching for this many seconds a problem
+    #[arg(long, value_name = "SECONDS", num_args = 0..=1, require_equals = true, default_missing_value = "10")]
+    tune: Option<u16>,
+    /// With --tune, print every candidate's time
+    #[arg(long, requires = "tune")]
+    all_algorithms: bool,
+    /// Save the results as JSON
+    #[arg(long, value_name = "FILE")]
+    json: Option<PathBuf>,
+    /// Draw the results as a chart
+    #[arg(long, value_name = "FILE")]
+    svg: Option<PathBuf>,
+}
+
+/// Copies of B take turns up to this many bytes, which is more than a cache holds.
+const ROTATION_BYTES: u64 = 256 << 20;
+const MAX_COPIES: u64 = 64;
+const ROUNDS: usize = 7;
+const LAP: Duration = Duration::from_millis(3);
+/// The built-in sizes shrink until a call should take this long, well clear of desktop watchdogs.
+const LONGEST_CALL_S: f64 = 0.08;
+
+struct Bench<'a> {
+    engine: Engine,
+    stopwatch: Stopwatch,
+    cublas: Option<Cublas>,
+    preferences: Preferences,
+    flags: &'a Flags,
+}
+
+pub fn run(
+    device: &DeviceFlags,
+    preferences: Preferences,
+    flags: &Flags,
+    mut problems: Vec<Listed>,
+    built_in: bool,
+) -> Result<bool> {
+    let engine = device.engine(EngineOptions::default())?;
+    println!("{}", device::describe(&engine));
+    let adapter = engine.planner().capabilities().name.clone();
+    let cublas = flags.vs.as_ref().map(|_| Cublas::new(&adapter)).transpose()?;
+    let bench = Bench { stopwatch: Stopwatch::new(&engine)?, engine, cublas, preferences, flags };
+    if built_in {
+        bench.shrink(&mut problems)?;
+    }
+
+    let progress = ProgressBar::new(problems.len() as u64)
+        .with_style(ProgressStyle::with_template("{bar:30} {pos}/{len} {msg}")?);
+    let table = report::Table::new(&problems, flags.tune.is_some(), bench.cublas.is_some());
+    println!("\n{}", table.header());
+    let (mut rows, mut all_right) = (Vec::new(), true);
+    for listed in &problems {
+        progress.set_message(listed.label());
+        let line = match listed.case.as_ref().map(|case| bench.measure(listed, case)) {
+            Err(reason) => format!("skipped: {listed}: {reason}"),
+            Ok(Err(error)) => {
+                all_right = false;
+                format!("FAILED: {listed}: {error:#}")
+            }
+            Ok(Ok(row)) => {
+                rows.push(row);
+                table.line(&rows[rows.len() - 1])
+            }
+        };
+        progress.suspend(|| println!("{line}"));
+        progress.inc(1);
+    }
+    progress.finish_and_clear();
+    print!("{}", report::summary(&rows));
+
+    for (path, text) in [
+        (&flags.json, serde_json::to_string_pretty(&rows)? + "\n"),
+        (&flags.svg, chart(&adapter, &rows)),
+    ] {
+        if let Some(path) = path {
+            std::fs::write(path, text)
+                .with_context(|| format!("cannot write {}", path.display()))?;
+        }
+    }
+    Ok(all_right && !rows.is_empty())
+}
+
+impl Bench<'_> {
+    /// Halves sizes that this adapter would take too long over, or could not hold.
+    fn shrink(&self, problems: &mut [Listed]) -> Result<()> {
+        self.stopwatch.warm(Duration::MAX)?;
+        let time = |line: &str| -> Result<(Case, f64)> {
+            let case = list::parse(line)?.remove(0).case.map_err(|reason| anyhow!(reason))?;
+            let oracle = Oracle::new(&case);
+            let call = self
+                .engine
+                .plan(&case.desc())?
+                .bind(&Placed::new(&self.engine, &oracle, 0)?.args())?;
+            Ok((case, f64::from(self.stopwatch.time(&[&[call]], LAP, 3)?[0]) / 1e6))
+        };
+        let on_cpu = self.engine.planner().capabilities().device_type == DeviceType::Cpu;
+        let (square, square_s) =
+            time(if on_cpu { "256x256:256x256" } else { "1024x1024:1024x1024" })?;
+        let (stream, stream_s) = time("--dt=f16 --wtag=ba 1x2048:2048x2048")?;
+        let too_large = |listed: &Listed| {
+            listed.case.as_ref().is_ok_and(|case| {
+                let largest = case.matrices.iter().map(|matrix| matrix.buffer_size() + 1024).max();
+                (square_s * case.flops() / square.flops())
+                    .max(stream_s * case.bytes() / stream.bytes())
+                    > LONGEST_CALL_S
+                    || largest > Some(self.engine.runtime().limits().max_buffer_size)
+            })
+        };
+        let mut shrunk = 0;
+        for listed in problems {
+            shrunk += usize::from(too_large(listed));
+            while let Some(smaller) = listed.halved().filter(|_| too_large(listed)) {
+                *listed = smaller;
+            }
+        }
+        if shrunk > 0 {
+            println!(
+                "{shrunk} problems were too large for this adapter, and run at the smaller sizes shown"
+            );
+        }
+        Ok(())
+    }
+
+    fn measure(&self, listed: &Listed, case: &Case) -> Result<Row> {
+        let (engine, desc) = (&self.engine, case.desc());
+        // Untuned, even if an earlier line tuned the same problem.
+        let chosen = engine.planner().outline(&desc, &self.preferences)?.algorithm();
+        let plan = |algorithm: AlgorithmDesc| {
+            engine.plan_with(&desc, &self.preferences.algorithm(algorithm))
+        };
+        let oracle = self.keeping_warm(|| Ok(Oracle::new(case)))?;
+        let mut jobs = vec![self.keeping_warm(|| self.verified(&oracle, &plan(chosen)?))?];
+        let tune = |seconds: u16| {
+            engine.tune(&desc, &self.preferences, Duration::from_secs(seconds.into()))
+        };
+        let candidates = self.flags.tune.map(tune).transpose()?.unwrap_or_default();
+        if let Some(best) = candidates.first().filter(|best| best.algorithm.id() != chosen.id()) {
+            jobs.push(self.keeping_warm(|| self.verified(&oracle, &plan(best.algorithm)?))?);
+        }
+
+        self.stopwatch.warm(Duration::MAX)?;
+        let times = self.stopwatch.time(
+            &Vec::from_iter(jobs.iter().map(|(_, calls)| calls.as_slice())),
+            LAP,
+            ROUNDS,
+        )?;
+        let name = |algorithm: AlgorithmDesc| engine.planner().name(algorithm.id());
+        let shown = if self.flags.all_algorithms { candidates.len() } else { 0 };
+        Ok(Row {
+            problem: listed.to_string(),
+            name: listed.name.clone(),
+            algorithm: name(chosen),
+            scratch_bytes: chosen.scratch_size(),
+            us: times[0],
+            tuned_us: candidates.first().and(times.last().copied()),
+            cublas_us: self
+                .cublas
+                .as_ref()
+                .map(|cublas| cublas.time(&oracle))
+                .transpose()?
+                .flatten(),
+            sizes: listed.sizes(),
+            case: case.clone(),
+            error: jobs[0].0,
+            tuned_algorithm: candidates.first().map(|best| name(best.algorithm)),
+            candidates: candidates[..shown]
+                .iter()
+                .map(|measured| (name(measured.algorithm), measured.time_us))
+                .collect(),
+        })
+    }
+
+    /// Checks a plan's result. Gives its relative error, and a call for each copy of B.
+    fn verified(&self, oracle: &Oracle, plan: &Plan) -> Result<(f64, Vec<BoundGemm>)> {
+        let (placed, runtime) = (Placed::new(&self.engine, oracle, 0)?, self.engine.runtime());
+        let error = placed.verify(plan)?;
+        let (weights, offset) = (placed.slice(Argument::B), oracle.tensors[&Argument::B].offset);
+        let mut calls = vec![plan.bind(&placed.args())?];
+        for _ in 1..copies(weights.size()) {
+            let (copy, mut encoder) = (
+                runtime.storage(weights.size())?,
+                runtime.device().create_command_encoder(&Default::default()),
+            );
+            encoder.copy_buffer_to_buffer(
+                weights.buffer(),
+                weights.offset(),
+                &copy,
+                0,
+                weights.size(),
+            );
+            runtime.queue().submit([encoder.finish()]);
+            calls
+                .push(plan.bind(&placed.args().operand(Argument::B, Location::at(&copy, offset)))?);
+        }
+        Ok((error, calls))
+    }
+
+    /// Keeps the GPU busy while the host works, which is quicker than warming it again.
+    fn keeping_warm<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
+        let done =
+            AtomicBool::new(self.engine.planner().capabilities().device_type == DeviceType::Cpu);
+        let stopwatch = &self.stopwatch;
+        std::thread::scope(|scope| {
+            scope.spawn(|| {
+                while !done.load(Ordering::Relaxed) && stopwatch.time(&[], LAP, 1).is_ok() {}
+            });
+            let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(work));
+            done.store(true, Ordering::Relaxed);
+            result.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        })
+    }
+}
+
+fn copies(bytes: u64) -> u64 {
+    ROTATION_BYTES.div_ceil(bytes.max(1)).min(MAX_COPIES)
+}

@@ -1,0 +1,109 @@
+//! One problem to check or time.
+
+use wgemm::{Argument, DType, GemmDesc, Math, Matrix, Of, PostOp, Sums, Table};
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Case {
+    pub matrices: [Matrix; 3],
+    /// Scales, zero points and the bias, each with the one value that the problem gives it, if any.
+    pub tables: Vec<(Argument, Table, Option<f64>)>,
+    pub post_ops: Vec<PostOp>,
+    pub sums: Option<Sums>,
+    /// If not given, a power of two that keeps C in the range where it tests most.
+    pub alpha: Option<f32>,
+    pub beta: f32,
+    pub math: Math,
+    /// In elements.
+    pub offsets: [u64; 3],
+    /// Whether all operands and the scratch share a buffer.
+    pub one_buffer: bool,
+}
+
+impl Case {
+    pub fn new(matrices: [Matrix; 3]) -> Self {
+        Self {
+            matrices,
+            tables: Vec::new(),
+            post_ops: Vec::new(),
+            sums: None,
+            alpha: None,
+            beta: 0.0,
+            math: Math::Strict,
+            offsets: [0; 3],
+            one_buffer: false,
+        }
+    }
+
+    pub fn desc(&self) -> GemmDesc {
+        let [a, b, c] = self.matrices;
+        let mut desc = GemmDesc::new(a, b, c).math(self.math);
+        for &(argument, table, _) in &self.tables {
+            desc = match argument {
+                Argument::Scale(of) => desc.scale(of, table),
+                Argument::ZeroPoint(of) => desc.zero_point(of, table),
+                _ => desc.bias(table.matrix()),
+            };
+        }
+        desc = self.post_ops.iter().copied().fold(desc, GemmDesc::post_op);
+        if let Some(sums) = self.sums {
+            let (input, k_axis) = if sums == Sums::RowsOfA { (a, 5) } else { (b, 4) };
+            let mut shape = shape(&input);
+            shape[k_axis] = 1;
+            desc = desc.sums(
+                sums,
+                Matrix::new(if self.is_integer() { DType::S32 } else { DType::F32 }, shape),
+            );
+        }
+        for (of, offset) in [Of::A, Of::B, Of::C].into_iter().zip(self.offsets) {
+            // 32 elements of any type are a multiple of 16 bytes.
+            if !self.matrices[of as usize].dtype().bytes(32 * (offset % 32)).is_multiple_of(32 * 16)
+            {
+                desc = desc.unaligned(of);
+            }
+        }
+        let desc = if self.beta == 0.0 { desc } else { desc.beta() };
+        if self.one_buffer { desc.aliased() } else { desc }
+    }
+
+    pub fn is_integer(&self) -> bool {
+        self.matrices[..2].iter().all(|matrix| matrix.dtype().integer_range().is_some())
+    }
+
+    pub fn reads_c(&self) -> bool {
+        self.beta != 0.0 || self.post_ops.iter().any(|op| matches!(op, PostOp::Sum { .. }))
+    }
+
+    /// The batch, M, N and K.
+    pub fn sizes(&self) -> [u64; 4] {
+        let c = shape(&self.matrices[2]);
+        [c[..4].iter().product(), c[4], c[5], shape(&self.matrices[0])[5]]
+    }
+
+    pub fn flops(&self) -> f64 {
+        2.0 * self.sizes().iter().map(|&size| size as f64).product::<f64>()
+    }
+
+    /// The least traffic: every operand once.
+    pub fn bytes(&self) -> f64 {
+        let bytes = |matrix: Matrix| {
+            matrix.dtype().bytes(matrix.span().min(matrix.shape().iter().product())) as f64
+        };
+        self.desc().operands().map(|(_, table)| bytes(table.matrix())).sum()
+    }
+}
+
+/// A matrix's shape on all six axes.
+pub fn shape(matrix: &Matrix) -> [u64; 6] {
+    padded(matrix.shape(), 1)
+}
+
+/// Its strides likewise.
+pub fn strides(matrix: &Matrix) -> [u64; 6] {
+    padded(matrix.strides(), 0)
+}
+
+fn padded(values: &[u64], fill: u64) -> [u64; 6] {
+    let mut all = [fill; 6];
+    all[6 - values.len()..].copy_from_slice(values);
+    all
+}

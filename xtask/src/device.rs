@@ -1,0 +1,119 @@
+//! Picking an adapter and making an engine on it.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, bail};
+use pollster::block_on;
+use wgemm::wgpu::{self, DeviceType, Features};
+use wgemm::{Capabilities, Engine, EngineOptions, Profile};
+
+#[derive(clap::Args, Clone, Debug, Default)]
+pub struct DeviceFlags {
+    /// Pick the adapter by a part of its name
+    #[arg(long, value_name = "NAME")]
+    pub adapter: Option<String>,
+    /// The device to ask for
+    #[arg(long, value_enum, default_value_t)]
+    pub limits: Limits,
+    /// Choose kernels by this output of `calibrate`
+    #[arg(long, value_name = "FILE")]
+    pub profile: Option<PathBuf>,
+    /// Leave out these catalog entries
+    #[arg(long, value_name = "ENTRY", value_delimiter = ',')]
+    pub exclude: Vec<String>,
+}
+
+#[derive(clap::ValueEnum, Clone, Copy, Debug, Default, PartialEq)]
+pub enum Limits {
+    /// All that makes wgemm fast, cooperative matrices included
+    #[default]
+    Recommended,
+    /// wgpu's default limits and no features
+    Default,
+}
+
+/// The Vulkan, Metal and DX12 adapters, fastest kind first.
+pub fn adapters() -> Vec<wgpu::Adapter> {
+    let instance =
+        wgpu::Instance::new(wgpu::InstanceDescriptor::new_without_display_handle_from_env());
+    let mut adapters = block_on(instance.enumerate_adapters(wgpu::Backends::PRIMARY));
+    let order = [
+        DeviceType::DiscreteGpu,
+        DeviceType::IntegratedGpu,
+        DeviceType::VirtualGpu,
+        DeviceType::Other,
+    ];
+    adapters.sort_by_key(|adapter| {
+        order.iter().position(|&kind| kind == adapter.get_info().device_type).unwrap_or(order.len())
+    });
+    adapters
+}
+
+impl DeviceFlags {
+    pub fn engine(&self, options: EngineOptions) -> Result<Engine> {
+        self.engine_with(options, |_| ())
+    }
+
+    /// As [`Self::engine`], with the last word on the device's descriptor.
+    #[allow(unsafe_code)]
+    pub fn engine_with(
+        &self,
+        mut options: EngineOptions,
+        edit: impl FnOnce(&mut wgpu::DeviceDescriptor<'_>),
+    ) -> Result<Engine> {
+        let adapter = self.adapter()?;
+        let mut descriptor = wgpu::DeviceDescriptor::default();
+        if self.limits == Limits::Recommended {
+            // SAFETY: trying wgpu's experimental cooperative matrices is what this program is for.
+            descriptor.experimental_features = unsafe { wgpu::ExperimentalFeatures::enabled() };
+            wgemm::recommend(&adapter, &mut descriptor);
+        }
+        edit(&mut descriptor);
+        let (device, queue) = block_on(adapter.request_device(&descriptor))?;
+        if let Some(path) = &self.profile {
+            let profile = Profile::load(path, &Capabilities::of(&adapter, &device));
+            options =
+                options.profile(profile.with_context(|| format!("cannot use {}", path.display()))?);
+        }
+        let options = self.exclude.iter().fold(options, EngineOptions::exclude);
+        Ok(Engine::with_options(&adapter, &device, &queue, options)?)
+    }
+
+    fn adapter(&self) -> Result<wgpu::Adapter> {
+        let (adapters, wanted) = (adapters(), self.adapter.clone().unwrap_or_default());
+        let label = |adapter: &wgpu::Adapter| {
+            format!("{} ({})", adapter.get_info().name, adapter.get_info().backend)
+        };
+        match adapters
+            .iter()
+            .find(|adapter| label(adapter).to_lowercase().contains(&wanted.to_lowercase()))
+        {
+            Some(adapter) => Ok(adapter.clone()),
+            None if adapters.is_empty() => {
+                bail!("there is no adapter; `cargo xtask test` sets one up")
+            }
+            None => bail!(
+                "no adapter matches `{wanted}`. There are:\n  {}",
+                Vec::from_iter(adapters.iter().map(label)).join("\n  ")
+            ),
+        }
+    }
+}
+
+/// Two lines that name the adapter and its fast paths.
+pub fn describe(engine: &Engine) -> String {
+    let device = engine.planner().capabilities();
+    let paths = [
+        ("16×16 matrices", device.has_matrices(16)),
+        ("8×8 matrices", device.has_matrices(8)),
+        ("f16 shaders", device.features.contains(Features::SHADER_F16)),
+        ("immediates", device.features.contains(Features::IMMEDIATES)),
+    ];
+    let paths: String =
+        paths.iter().filter(|(_, has)| *has).map(|(name, _)| format!("{name}, ")).collect();
+    let memory = device.limits.max_compute_workgroup_storage_size >> 10;
+    format!(
+        "{} ({}, {})\nfast paths: {paths}{memory} KiB of workgroup memory",
+        device.name, device.backend, device.driver
+    )
+}

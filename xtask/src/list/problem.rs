@@ -1,0 +1,194 @@
+//! From flags and shapes to a case.
+
+use std::collections::BTreeMap;
+use std::str::FromStr;
+
+use wgemm::{Argument, DType, Math, Matrix, Sums};
+
+use super::attributes;
+use crate::case::Case;
+
+pub enum Fault {
+    /// It is not the syntax.
+    Malformed(String),
+    /// It asks for something that wgemm does not have.
+    Lacking(String),
+}
+
+pub type Parsed<T> = Result<T, Fault>;
+
+/// A fault, and the flag that has it.
+type Blamed<T> = Result<T, (Option<&'static str>, Fault)>;
+
+pub fn malformed<T>(why: impl Into<String>) -> Parsed<T> {
+    Err(Fault::Malformed(why.into()))
+}
+
+pub fn lacking<T>(what: impl std::fmt::Display) -> Parsed<T> {
+    Err(Fault::Lacking(format!("wgemm has no {what}")))
+}
+
+struct Flags<'a>(&'a BTreeMap<String, String>);
+
+impl Flags<'_> {
+    fn read<T>(
+        &self,
+        flag: &'static str,
+        parse: impl FnOnce(&str) -> Parsed<T>,
+    ) -> Blamed<Option<T>> {
+        self.0.get(flag).map(|value| parse(value).map_err(|fault| (Some(flag), fault))).transpose()
+    }
+}
+
+pub fn build(flags: &BTreeMap<String, String>, shapes: &[Vec<u64>]) -> Blamed<Case> {
+    let flags = Flags(flags);
+    let shapes = with_output(shapes).map_err(|fault| (None, fault))?;
+    let types = flags.read("dt", |text| three(text, dtype))?.unwrap_or([DType::F32; 3]);
+    let strides = flags
+        .read("strides", |text| three(text, |part| strides(part, shapes[0].len())))?
+        .unwrap_or_default();
+    let mut matrices = [0, 1, 2].map(|i| Matrix::new(types[i], &shapes[i]));
+    for (i, flag) in ["stag", "wtag", "dtag"].into_iter().enumerate() {
+        matrices[i] = match &strides[i] {
+            Some(strides) => Matrix::strided(types[i], &shapes[i], strides),
+            // Blocks run along K, so weights in them have only one layout.
+            None if i == 1
+                && types[i].block_len() > 1
+                && flags.0.get(flag).is_none_or(|tag| tag == "any") =>
+            {
+                let mut stored = shapes[i].clone();
+                stored.swap(shapes[i].len() - 2, shapes[i].len() - 1);
+                Matrix::new(types[i], stored).transposed()
+            }
+            None => {
+                flags.read(flag, |tag| tagged(types[i], &shapes[i], tag))?.unwrap_or(matrices[i])
+            }
+        };
+    }
+
+    let mut case = Case::new(matrices);
+    case.tables.extend(
+        flags
+            .read("attr-scales", |text| attributes::tables(text, &shapes, true))?
+            .into_iter()
+            .flatten(),
+    );
+    case.tables.extend(
+        flags
+            .read("attr-zero-points", |text| attributes::tables(text, &shapes, false))?
+            .into_iter()
+            .flatten(),
+    );
+    if let Some(dtype) = flags
+        .read("bia-dt", |text| if text == "undef" { Ok(None) } else { dtype(text).map(Some) })?
+        .flatten()
+    {
+        let mask = flags.read("bia_mask", number)?.unwrap_or(2);
+        case.tables.push((
+            Argument::Bias,
+            Matrix::new(dtype, attributes::masked(&shapes[2], mask)).into(),
+            None,
+        ));
+    }
+    case.post_ops = flags
+        .read("attr-post-ops", |text| attributes::post_ops(text, &shapes[2]))?
+        .unwrap_or_default();
+
+    // These modes permit narrowing, and require none. f16 has less range than bf16 and tf32 promise.
+    let narrowing =
+        [("strict", false), ("tf32", false), ("bf16", false), ("f16", true), ("any", true)];
+    let narrows = flags
+        .read("attr-fpmath", |text| choice(text.split(':').next().unwrap_or(text), &narrowing))?;
+    let math = flags
+        .read("math", |text| choice(text, &[("strict", Math::Strict), ("split", Math::Split)]))?;
+    case.math = if narrows == Some(true) { Math::F16 } else { math.unwrap_or_default() };
+    case.alpha = flags.read("alpha", number)?;
+    case.beta = flags.read("beta", number)?.unwrap_or(0.0);
+    case.sums = flags
+        .read("sum-ab", |text| choice(text, &[("a", Sums::RowsOfA), ("b", Sums::ColumnsOfB)]))?;
+    case.offsets = flags.read("offsets", |text| three(text, number))?.unwrap_or_default();
+    case.one_buffer = flags
+        .read("one-buffer", |text| choice(text, &[("true", true), ("false", false)]))?
+        == Some(true);
+    Ok(case)
+}
+
+fn with_output(shapes: &[Vec<u64>]) -> Parsed<[Vec<u64>; 3]> {
+    let (a, b, rank) = (&shapes[0], &shapes[1], shapes[0].len());
+    if rank < 2 || shapes.iter().any(|shape| shape.len() != rank) {
+        return malformed("its matrices need the same number of axes, and at least two");
+    }
+    if a[rank - 1] != b[rank - 2] {
+        return malformed(format!("A has {} columns, but B has {} rows", a[rank - 1], b[rank - 2]));
+    }
+    let batch = (0..rank - 2).map(|axis| if a[axis] == 1 { b[axis] } else { a[axis] });
+    let c =
+        shapes.get(2).cloned().unwrap_or_else(|| batch.chain([a[rank - 2], b[rank - 1]]).collect());
+    let broadcasts =
+        |input: &Vec<u64>| (0..rank - 2).all(|axis| [1, c[axis]].contains(&input[axis]));
+    if !broadcasts(a) || !broadcasts(b) || c[rank - 2..] != [a[rank - 2], b[rank - 1]] {
+        return malformed("its shapes do not broadcast to one C");
+    }
+    if rank > 6 { lacking("more than four batch axes") } else { Ok([a.clone(), b.clone(), c]) }
+}
+
+pub fn dtype(name: &str) -> Parsed<DType> {
+    match DType::ALL.iter().find(|dtype| dtype.name() == name) {
+        Some(&dtype) => Ok(dtype),
+        None if ["f64", "tf32", "f8_e5m2", "f8_e4m3", "f4_e2m1", "f4_e3m0", "e8m0"]
+            .contains(&name) =>
+        {
+            lacking(format!("type {name}"))
+        }
+        None => malformed(format!("`{name}` is not a type")),
+    }
+}
+
+pub fn number<T: FromStr>(text: &str) -> Parsed<T> {
+    text.trim_end_matches('*')
+        .parse()
+        .or_else(|_| malformed(format!("`{text}` is not a number that fits here")))
+}
+
+fn choice<T: Copy>(text: &str, options: &[(&str, T)]) -> Parsed<T> {
+    let names = || Vec::from_iter(options.iter().map(|(name, _)| *name)).join(", ");
+    options
+        .iter()
+        .find(|(name, _)| *name == text)
+        .map_or_else(|| malformed(format!("it must be one of {}", names())), |found| Ok(found.1))
+}
+
+/// Values for A, B and C, or one for all.
+fn three<T>(text: &str, parse: impl Fn(&str) -> Parsed<T>) -> Parsed<[T; 3]> {
+    match Vec::from_iter(text.split(':'))[..] {
+        [all] => Ok([parse(all)?, parse(all)?, parse(all)?]),
+        [a, b, c] => Ok([parse(a)?, parse(b)?, parse(c)?]),
+        _ => malformed("it takes one value, or three joined by colons"),
+    }
+}
+
+fn strides(text: &str, rank: usize) -> Parsed<Option<Vec<u64>>> {
+    match text.split('x').count() {
+        _ if text.is_empty() => Ok(None),
+        count if count != rank => malformed(format!("`{text}` does not have {rank} axes")),
+        _ => text.split('x').map(number).collect::<Parsed<_>>().map(Some),
+    }
+}
+
+/// A dense matrix whose axes the tag lists from the outermost in. `x` is all those not named.
+pub fn tagged(dtype: DType, shape: &[u64], tag: &str) -> Parsed<Matrix> {
+    if tag.contains(|c: char| c.is_ascii_digit()) {
+        return lacking(format!("blocked layout {tag}"));
+    }
+    let (tag, letters) = (if tag == "any" { "x" } else { tag }, &"abcdef"[..shape.len()]);
+    let order = tag.replace('x', &letters.replace(|letter| tag.contains(letter), ""));
+    if order.len() != shape.len() || !letters.chars().all(|letter| order.contains(letter)) {
+        return malformed(format!("`{tag}` is not an order of the axes {letters}"));
+    }
+    let (mut strides, mut stride) = (vec![0; shape.len()], 1u64);
+    for axis in order.bytes().rev().map(|letter| usize::from(letter - b'a')) {
+        strides[axis] = stride;
+        stride = stride.saturating_mul(shape[axis]);
+    }
+    Ok(Matrix::strided(dtype, shape, strides))
+}

@@ -1,0 +1,65 @@
+//! ggml's block formats, a whole block at a time.
+
+use wgemm::DType;
+use wgemm::half::f16;
+
+/// Where a block keeps its f16 factors, in bytes.
+pub fn factor_places(dtype: DType) -> &'static [usize] {
+    match dtype {
+        DType::Q4K | DType::Q5K => &[0, 2],
+        DType::Q6K => &[208],
+        _ => &[0],
+    }
+}
+
+/// The weights of one block.
+pub fn dequantize(dtype: DType, block: &[u8]) -> Vec<f64> {
+    let half = |at: usize| f16::from_le_bytes([block[at], block[at + 1]]).to_f64();
+    let d = half(factor_places(dtype)[0]);
+    match dtype {
+        DType::Q8_0 => block[2..34].iter().map(|byte| d * f64::from(byte.cast_signed())).collect(),
+        DType::Q4_0 => planes(&block[2..18], 16, 4).map(|code| d * (code - 8.0)).collect(),
+        DType::Q5_0 => {
+            let codes = planes(&block[6..22], 16, 4).zip(planes(&block[2..6], 1, 1));
+            codes.map(|(low, high)| d * (low + 16.0 * high - 16.0)).collect()
+        }
+        DType::Q6K => {
+            let codes =
+                planes(&block[..128], 64, 4).zip(planes(&block[128..192], 32, 2)).enumerate();
+            codes
+                .map(|(i, (low, high))| {
+                    d * f64::from(block[192 + i / 16].cast_signed()) * (low + 16.0 * high - 32.0)
+                })
+                .collect()
+        }
+        DType::Q4K | DType::Q5K => {
+            let (nibbles, fifths) = if dtype == DType::Q4K {
+                (&block[16..144], &[0; 32][..])
+            } else {
+                (&block[48..176], &block[16..48])
+            };
+            // Eight scales, then eight minimums, of six bits each.
+            let six_bits = |kind: usize, part: usize| match &block[4..16] {
+                packed if part < 4 => packed[4 * kind + part] % 64,
+                packed => {
+                    (packed[4 + part] >> (4 * kind)) % 16 + packed[4 * kind + part - 4] / 64 * 16
+                }
+            };
+            let weight = |(i, (low, high)): (usize, (f64, f64))| {
+                d * f64::from(six_bits(0, i / 32)) * (low + 16.0 * high)
+                    - half(2) * f64::from(six_bits(1, i / 32))
+            };
+            planes(nibbles, 32, 4).zip(planes(fifths, 32, 1)).enumerate().map(weight).collect()
+        }
+        _ => unreachable!("{dtype} has no blocks"),
+    }
+}
+
+/// For each `width` bytes: the lowest `bits` of them all, then the next, and so on.
+fn planes(bytes: &[u8], width: usize, bits: usize) -> impl Iterator<Item = f64> {
+    bytes.chunks(width).flat_map(move |chunk| {
+        (0..8).step_by(bits).flat_map(move |shift| {
+            chunk.iter().map(move |byte| f64::from((byte >> shift) % (1 << bits)))
+        })
+    })
+}

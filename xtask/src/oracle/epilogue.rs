@@ -1,0 +1,183 @@
+//! The epilogue on intervals: every value that a right kernel could give. An interval follows an
+//! error through any chain, across the steps of `round` and of comparisons too.
+
+use std::f64::consts::{PI, SQRT_2};
+use std::fmt;
+
+use wgemm::half::{bf16, f16};
+use wgemm::{BinaryOp, DType, PostOp};
+
+use super::EPSILON;
+
+/// The numbers from `low` to `high`, none if those are out of order, and perhaps NaN.
+#[derive(Clone, Copy, Debug)]
+pub struct Interval {
+    low: f64,
+    high: f64,
+    nan: bool,
+}
+
+impl Interval {
+    const NOTHING: Self = Self { low: f64::INFINITY, high: f64::NEG_INFINITY, nan: false };
+    const ANYTHING: Self = Self { low: f64::NEG_INFINITY, high: f64::INFINITY, nan: true };
+
+    /// What f32 can make of `value` with this error: small values may flush, and large ones overflow.
+    pub fn around(value: f64, error: f64) -> Self {
+        if value.is_nan() {
+            return Self { nan: true, ..Self::NOTHING };
+        }
+        let flushes = value != 0.0 && value.abs() < f32::MIN_POSITIVE.into();
+        let error = if value.is_infinite() {
+            0.0
+        } else if flushes {
+            error + value.abs()
+        } else {
+            error
+        };
+        let overflow = |x: f64| if (x as f32).is_infinite() { x * f64::INFINITY } else { x };
+        Self { low: overflow(value - error), high: overflow(value + error), nan: false }
+    }
+
+    pub fn contains(&self, value: f64) -> bool {
+        if value.is_nan() { self.nan } else { (self.low..=self.high).contains(&value) }
+    }
+
+    pub fn middle(&self) -> f64 {
+        self.low.midpoint(self.high)
+    }
+
+    pub fn plus(self, term: f64, epsilon: f64) -> Self {
+        self.map(0.0, |x| (x + term, 2.0 * epsilon * (x.abs() + term.abs())))
+    }
+
+    pub fn divided(self, divisor: f64) -> Self {
+        self.map(0.0, |x| (x / divisor, 6.0 * EPSILON * (x / divisor).abs()))
+    }
+
+    /// An element-wise or binary post-op, the latter with its operand `t`.
+    pub fn post_op(self, op: &PostOp, t: f64) -> Self {
+        match *op {
+            PostOp::Pow(_, power) if power < 0.0 && self.contains(0.0) => Self::ANYTHING,
+            PostOp::Binary(op, _) => self.map(t, |x| binary(op, x, t)),
+            _ => self.map(0.0, |x| element_wise(op, x)),
+        }
+    }
+
+    /// After conversion to nearest even. Integers saturate, and may be anything for NaN.
+    pub fn stored_as(self, dtype: DType) -> Self {
+        let convert = |x: f64| match (dtype, dtype.integer_range()) {
+            (_, Some((least, most))) => x.round_ties_even().clamp(least.into(), most.into()),
+            (DType::F16, _) => f16::from_f32(x as f32).to_f64(),
+            (DType::BF16, _) => bf16::from_f32(x as f32).to_f64(),
+            _ => f64::from(x as f32),
+        };
+        if self.nan && !dtype.is_float() {
+            Self::ANYTHING
+        } else {
+            Self { low: convert(self.low), high: convert(self.high), ..self }
+        }
+    }
+
+    /// The hull of `f`, which gives a value and its error, at the ends and wherever it may turn.
+    fn map(self, special: f64, f: impl Fn(f64) -> (f64, f64)) -> Self {
+        let points = [self.low, self.high, self.middle(), 0.0, special, f64::NAN];
+        points.into_iter().filter(|&x| self.contains(x)).map(f).fold(
+            Self::NOTHING,
+            |hull, (value, error)| {
+                let Self { low, high, nan } = Self::around(value, error);
+                Self { low: hull.low.min(low), high: hull.high.max(high), nan: hull.nan || nan }
+            },
+        )
+    }
+}
+
+impl fmt::Display for Interval {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.low.total_cmp(&self.high) {
+            std::cmp::Ordering::Less => write!(f, "from {} to {}", self.low, self.high),
+            std::cmp::Ordering::Equal => write!(f, "{}", self.low),
+            std::cmp::Ordering::Greater => f.write_str("NaN"),
+        }
+    }
+}
+
+fn binary(op: BinaryOp, x: f64, t: f64) -> (f64, f64) {
+    let rounded = |value: f64| {
+        (
+            value,
+            2.0 * EPSILON
+                * (value.abs()
+                    + if matches!(op, BinaryOp::Add | BinaryOp::Sub) {
+                        t.abs() + x.abs()
+                    } else {
+                        2.0 * value.abs()
+                    }),
+        )
+    };
+    let test = |holds: bool| (f64::from(holds), 0.0);
+    match op {
+        BinaryOp::Add => rounded(x + t),
+        BinaryOp::Sub => rounded(x - t),
+        BinaryOp::Mul => rounded(x * t),
+        BinaryOp::Div => rounded(x / t),
+        BinaryOp::Prelu => rounded(if x > 0.0 { x } else { x * t }),
+        BinaryOp::Min => (if t < x { t } else { x }, 0.0),
+        BinaryOp::Max => (if t > x { t } else { x }, 0.0),
+        BinaryOp::Ge => test(x >= t),
+        BinaryOp::Gt => test(x > t),
+        BinaryOp::Le => test(x <= t),
+        BinaryOp::Lt => test(x < t),
+        BinaryOp::Eq => test(x == t),
+        BinaryOp::Ne => test(x != t),
+        _ => unimplemented!("the reference lacks {op:?}"),
+    }
+}
+
+/// A function's value, and how far f32 arithmetic and a GPU's `exp` and `log` may be from it.
+fn element_wise(op: &PostOp, x: f64) -> (f64, f64) {
+    const APPROXIMATE: f64 = 4e-6;
+    let exact = |value: f64| (value, 0.0);
+    let rounded = |value: f64| (value, 4.0 * EPSILON * value.abs());
+    // `scale` is the size of the numbers on the way to the value.
+    let near = |value: f64, scale: f64| (value, APPROXIMATE * (value.abs() + 0.25 * scale.abs()));
+    let logistic = |x: f64| 1.0 / (1.0 + (-x).exp());
+    let softplus = |x: f64| if x > 40.0 { x } else { x.exp().ln_1p() };
+    let line = |a: f32, b: f32| {
+        (
+            f64::from(a) * x + f64::from(b),
+            2.0 * EPSILON * ((f64::from(a) * x).abs() + f64::from(b).abs()),
+        )
+    };
+    match *op {
+        PostOp::Relu => exact(if x < 0.0 { 0.0 } else { x }),
+        PostOp::Abs => exact(x.abs()),
+        PostOp::Round => exact(x.round_ties_even()),
+        PostOp::Clip(..) if x.is_nan() => exact(x),
+        PostOp::Clip(a, b) => exact(x.max(a.into()).min(b.into())),
+        PostOp::LeakyRelu(a) => rounded(if x > 0.0 { x } else { f64::from(a) * x }),
+        PostOp::Square => rounded(x * x),
+        PostOp::Linear(a, b) => line(a, b),
+        PostOp::HardSigmoid(a, b) => (line(a, b).0.clamp(0.0, 1.0), line(a, b).1.min(1.0)),
+        PostOp::HardSwish(a, b) => {
+            (x * line(a, b).0.clamp(0.0, 1.0), x.abs() * (line(a, b).1.min(1.0) + EPSILON))
+        }
+        PostOp::Sqrt => near(x.sqrt(), 0.0),
+        PostOp::Exp => near(x.exp(), x.clamp(-100.0, 100.0) * x.exp()),
+        PostOp::Log => near(x.ln(), 1.0),
+        PostOp::Tanh => near(x.tanh(), 1.0),
+        PostOp::Logistic => near(logistic(x), 1.0),
+        PostOp::Elu(a) => near(if x > 0.0 { x } else { f64::from(a) * x.exp_m1() }, a.into()),
+        PostOp::Swish(a) => near(x * logistic(f64::from(a) * x), x),
+        PostOp::Mish => near(x * softplus(x).tanh(), x),
+        PostOp::Gelu => near(0.5 * x * libm::erfc(-x / SQRT_2), x),
+        PostOp::GeluTanh => {
+            near(0.5 * x * (1.0 + ((2.0 / PI).sqrt() * (x + 0.044715 * x.powi(3))).tanh()), x)
+        }
+        PostOp::SoftRelu(a) => near(softplus(f64::from(a) * x) / f64::from(a), 1.0 / f64::from(a)),
+        PostOp::Pow(a, b) => {
+            let value = f64::from(a) * x.powf(b.into());
+            near(value, value * f64::from(b) * (1.0 + x.abs().ln().abs().min(100.0)))
+        }
+        _ => unimplemented!("the reference lacks {op:?}"),
+    }
+}

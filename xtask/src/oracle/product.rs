@@ -1,0 +1,107 @@
+//! Exact sums of products, for all of a small C and a sample of a large one.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use rayon::prelude::*;
+use wgemm::{Argument, Of};
+
+use super::{EPSILON, Tensor};
+use crate::case::shape;
+
+/// An index on each of six axes.
+pub type Point = [u64; 6];
+
+/// The multiply-adds that the reference spends on one problem.
+const BUDGET: u64 = 30_000_000;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Sum {
+    pub value: f64,
+    /// The sum of the terms' magnitudes, and the root of the sum of their squares.
+    pub magnitude: f64,
+    pub norm: f64,
+    terms: usize,
+}
+
+impl Sum {
+    pub fn of(a: &[f64], b: &[f64]) -> Self {
+        let terms = a.iter().zip(b).map(|(a, b)| a * b);
+        let [value, magnitude, squares] =
+            terms.fold([0.0; 3], |[s, m, q], term| [s + term, m + term.abs(), q + term * term]);
+        Self { value, magnitude, norm: squares.sqrt(), terms: a.len() }
+    }
+
+    /// A bound on the error of summing in f32, in any order. Rounding errors add up like a random
+    /// walk, but matrix units truncate, so theirs add up in a line.
+    pub fn rounding(&self, truncating: bool) -> f64 {
+        let terms = self.terms as f64;
+        let growth = 3.0 * terms.sqrt() + if truncating { terms / 4.0 } else { 0.0 };
+        EPSILON * (6.0 * self.magnitude + growth * (self.norm + self.value.abs()))
+    }
+}
+
+pub fn at(tensors: &BTreeMap<Argument, Tensor>, point: Point) -> Sum {
+    Sum::of(&line(tensors, Of::A, point), &line(tensors, Of::B, point))
+}
+
+pub fn sample(tensors: &BTreeMap<Argument, Tensor>) -> Vec<(Point, Sum)> {
+    let points =
+        grid(shape(&tensors[&Argument::C].matrix), shape(&tensors[&Argument::A].matrix)[5]);
+    let key = |of: Of, mut point: Point| {
+        point[5 - of as usize] = 0;
+        point
+    };
+    let [rows, cols] = [Of::A, Of::B].map(|of| {
+        let keys: BTreeSet<Point> = points.iter().map(|&point| key(of, point)).collect();
+        keys.into_par_iter().map(|key| (key, line(tensors, of, key))).collect::<BTreeMap<_, _>>()
+    });
+    points
+        .into_par_iter()
+        .map(|point| (point, Sum::of(&rows[&key(Of::A, point)], &cols[&key(Of::B, point)])))
+        .collect()
+}
+
+/// The points of a grid over `shape`: all of them if the budget allows `k` terms for each, and
+/// otherwise the first and last index on each axis and some at random.
+pub fn grid(shape: [u64; 6], k: u64) -> Vec<Point> {
+    let mut counts = shape;
+    while counts.iter().fold(k.max(256), |all, &count| all.saturating_mul(count)) > BUDGET {
+        // Each matrix of the batch needs its own lines decoded, so the batch thins out first.
+        let weight = |&axis: &usize| counts[axis] * if axis < 4 { 8 } else { 1 };
+        let Some(axis) = (0..6).filter(|&axis| counts[axis] > 3).max_by_key(weight) else { break };
+        counts[axis] = (counts[axis] * 3 / 4).max(3);
+    }
+    let mut random = fastrand::Rng::with_seed(k);
+    (0..6).fold(vec![[0; 6]], |points, axis| {
+        let (count, extent) = (counts[axis], shape[axis]);
+        let index = |i: u64| match i {
+            0 => 0,
+            _ if i + 1 == count => extent - 1,
+            _ => random.u64(i * extent / count..(i + 1) * extent / count),
+        };
+        let indices: Vec<u64> = (0..count).map(index).collect();
+        let with = |mut point: Point, index| {
+            point[axis] = index;
+            point
+        };
+        points
+            .into_iter()
+            .flat_map(|point| indices.iter().map(move |&index| with(point, index)))
+            .collect()
+    })
+}
+
+/// The row of A or the column of B that an element of C needs, less zero points and times scales.
+fn line(tensors: &BTreeMap<Argument, Tensor>, of: Of, mut point: Point) -> Vec<f64> {
+    let (matrix, k_axis) = (&tensors[&Argument::Matrix(of)], 5 - of as usize);
+    let [zero, scale] =
+        [Argument::ZeroPoint(of), Argument::Scale(of)].map(|table| tensors.get(&table));
+    let mut line = matrix.line(point, k_axis);
+    for (k, value) in line.iter_mut().enumerate().filter(|_| zero.or(scale).is_some()) {
+        point[k_axis] = k as u64;
+        let entry =
+            |table: Option<&Tensor>| table.map(|table| table.get_for(point, &matrix.matrix));
+        *value = (*value - entry(zero).unwrap_or(0.0)) * entry(scale).unwrap_or(1.0);
+    }
+    line
+}
