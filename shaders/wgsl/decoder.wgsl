@@ -27,7 +27,8 @@ fn quad_{{ n }}(run: Run{{ N }}, q: u32, ragged: bool) -> u32 {
 fn value_{{ n }}(run: Run{{ N }}, i: u32) -> {{ "i32" if x.form == "i32" else "f32" }} {
 # if x.type.block
     let codes = codes_{{ n }}(run.block, i / 4u);
-    return field_as_float(codes.bytes, i % 4u, 8u, codes.zero) * codes.scale{{ " - codes.least" if x.type.name in ["q4_k", "q5_k"] else "" }};
+    let value = field_as_float(codes.bytes, code_place_{{ n }}(i), codes.bits, codes.zero);
+    return value{{ "" if x.scales_sums else " * codes.scale - codes.least" }};
 # else
     let word = run.words[i / {{ x.type.lanes }}u];
     let lane = i % {{ x.type.lanes }}u;
@@ -38,11 +39,23 @@ fn value_{{ n }}(run: Run{{ N }}, i: u32) -> {{ "i32" if x.form == "i32" else "f
     let value = decode_{{ x.type.name }}(word, lane){{ " - f32(zero)" if "zero" in x.tables else "" }};
 # elif x.type.signed
     // With its sign bit flipped, a signed field is an unsigned one with another zero.
-    let value = field_as_float(word ^ {{ "0x80808080u" if x.type.bits == 8 else "0x88888888u" }}, lane, {{ x.type.bits }}u, f32(zero) + {{ 2 ** (x.type.bits - 1) }}.0);
+    let value = field_as_float(word ^ {{ "0x80808080u" if x.type.bits == 8 else "0x88888888u" }}, lane * {{ x.type.bits }}u, {{ x.type.bits }}u, f32(zero) + {{ 2 ** (x.type.bits - 1) }}.0);
 # else
-    let value = field_as_float(word, lane, {{ x.type.bits }}u, f32(zero));
+    let value = field_as_float(word, lane * {{ x.type.bits }}u, {{ x.type.bits }}u, f32(zero));
 # endif
-    return value{{ " * " ~ table("scale") if "scale" in x.tables else "" }};
+    return value{{ " * " ~ table("scale") if "scale" in x.tables and not x.scales_sums else "" }};
+# endif
+}
+# endif
+# if x.scales_sums
+
+// A run has one scale, so the main loop applies it to the run's sum: the elements stand for
+// `value * x - y`.
+fn factors_{{ n }}(run: Run{{ N }}) -> vec2f {
+# if x.type.block
+    return vec2f(codes_{{ n }}(run.block, 0u).scale, codes_{{ n }}(run.block, 0u).least);
+# else
+    return vec2f({{ table("scale") }}, 0.0);
 # endif
 }
 # endif

@@ -1,5 +1,5 @@
-# macro each(function, quad, rest="")
-vec4({% for lane in "xyzw" %}{{ function }}({{ quad }}.{{ lane }}{{ rest }}){{ "" if loop.last else ", " }}{% endfor %}){{ "" -}}
+# macro old_as(type)
+vec4f(vec4(decode_{{ type }}(old.x, 0u), decode_{{ type }}(old.y, 0u), decode_{{ type }}(old.z, 0u), decode_{{ type }}(old.w, 0u))){{ "" -}}
 # endmacro
 # if not epilogue
 // Partial sums are stored as they are. The reduction applies the epilogue.
@@ -8,7 +8,6 @@ fn finish(at: vec2u, sum: vec4<Sum>) -> vec4u { return bitcast<vec4u>(sum); }
 # if epilogue.post_ops
 # include "post_ops.wgsl"
 # endif
-# set decode = "decode_" ~ output.type.name
 // From a quad of sums to the bits of C.
 fn finish(at: vec2u, sum: vec4<Sum>) -> vec4u {
     var scale = vec4f(params.alpha);
@@ -28,13 +27,13 @@ fn finish(at: vec2u, sum: vec4<Sum>) -> vec4u {
     }
 # endif
 # if epilogue.beta
-    x = select(x, x + params.beta * vec4f({{ each(decode, "old", ", 0u") }}), params.beta != 0.0);
+    x = select(x, x + params.beta * {{ old_as(output.type.name) }}, params.beta != 0.0);
 # endif
 # for op in epilogue.post_ops
 # if op.kind == "binary"
     x = op_{{ op.function }}(x, vec4f({{ op.name }}_quad(at, 0u)));
 # elif op.kind == "sum"
-    x += params.{{ op.name }}.x * (vec4f({{ each("decode_" ~ op.function, "old", ", 0u") }}) - params.{{ op.name }}.y);
+    x += params.{{ op.name }}.x * ({{ old_as(op.function) }} - params.{{ op.name }}.y);
 # else
     x = op_{{ op.function }}(x{{ ", params." ~ op.name ~ ".x, params." ~ op.name ~ ".y" if op.kind == "parametric" else "" }});
 # endif
@@ -45,7 +44,7 @@ fn finish(at: vec2u, sum: vec4<Sum>) -> vec4u {
 # if epilogue.c_zero
     x += vec4f(c_zero_quad(at, 0u));
 # endif
-    let bits = {{ each("encode_" ~ output.type.name, "x") }};
+    let bits = encode_{{ output.type.name }}(x);
 # if epilogue.exact
 
     // f32 has 24 bits, so with whole factors the sum is made again in i32. Where that wraps, it

@@ -43,6 +43,18 @@ var<private> thread: u32;
 # include "output.wgsl"
 # include "epilogue.wgsl"
 
+// Stores come last, so that no branch divides a round's loads.
+fn emit(tile: Tile, round: u32) {
+    let sums = take(round);
+# for i in range(main.quads)
+    let at{{ i }} = tile.corner + place(round, {{ i }}u);
+    let bits{{ i }} = finish(at{{ i }}, sums[{{ i }}]);
+# endfor
+# for i in range(main.quads)
+    store(at{{ i }}, tile.slice, bits{{ i }});
+# endfor
+}
+
 @compute @workgroup_size(THREADS)
 fn main(
     @builtin(workgroup_id) id: vec3u,
@@ -62,16 +74,13 @@ fn main(
     }
     enter_batch(tile.batch);
     sum_tile(tile);
-
-    // A loop, so that the epilogue is compiled once. No branch divides a round's loads.
+# if unroll_rounds
+# for round in range(main.rounds)
+    emit(tile, {{ round }}u);
+# endfor
+# else
     for (var round = 0u; round < ROUNDS; round++) {
-        let sums = take(round);
-# for i in range(main.quads)
-        let at{{ i }} = tile.corner + place(round, {{ i }}u);
-        let bits{{ i }} = finish(at{{ i }}, sums[{{ i }}]);
-# endfor
-# for i in range(main.quads)
-        store(at{{ i }}, tile.slice, bits{{ i }});
-# endfor
+        emit(tile, round);
     }
+# endif
 }

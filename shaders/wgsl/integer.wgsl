@@ -4,12 +4,16 @@
 const GROUP = {{ integer.group }}u;
 # endif
 
-// What the quad at `at` adds to its totals for an exact `part` of the group that holds `k`.
-fn scaled(part: vec4i, at: vec2u, k: u32) -> vec4<Sum> {
-    var total = vec4<Sum>(part);
-# for name in integer.scales
-    total *= {{ name }}_quad(at, k);
+// The scales of A and B for the quad at `at`, in the group that holds `k`.
+alias Scales = array<vec4<Sum>, 2>;
+
+fn scales(at: vec2u, k: u32) -> Scales {
+    return Scales(
+# for name in ["a_scale", "b_scale"]
+        {{ name ~ "_quad(at, k)" if name in integer.scales else "vec4<Sum>(1)" }},
 # endfor
-    return total;
+    );
 }
+
+fn scaled(part: vec4<Sum>, by: Scales) -> vec4<Sum> { return part * by[0] * by[1]; }
 

@@ -45,7 +45,7 @@ fn fetch_{{ n }}(outer: u32, k: u32, k_end: u32, ragged: bool) -> Run{{ N }} {
     let strides = params.{{ n }}.at.yz;
 # if x.type.block
     let block = start + dot(run.first / vec2u(1u, {{ x.type.block }}u), strides);
-    run.block = fetch_block_{{ n }}(block, run.first.y % {{ x.type.block }}u);
+    run.block = fetch_block_{{ n }}(block, run.first.y % {{ x.type.block }}u / RUN_{{ N }} * RUN_{{ N }});
 # elif x.vector
 # if x.k_major
     let words = {{ n }}[(start + run.first.x * strides.x) / RUN_{{ N }} + run.first.y / RUN_{{ N }}];

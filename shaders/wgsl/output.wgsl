@@ -49,10 +49,11 @@ fn store(at: vec2u, slice: u32, bits: vec4u) {
     if at.x >= params.m || at.y >= params.n {
         return;
     }
-    let index = indices(at){{ "" if epilogue else " + slice * params.slice_stride" }};
 # if output.store == "quads"
-    c[index.x / 4u] = {{ {32: "bits", 16: "bits.xz | (bits.yw << vec2u(16u))", 8: "bits.x | (bits.y << 8u) | (bits.z << 16u) | (bits.w << 24u)"}[type.bits] }};
+    let first = origin(params.c){{ "" if epilogue else " + slice * params.slice_stride" }};
+    c[first / 4u + at.x * (params.c.at.y / 4u) + at.y / 4u] = {{ {32: "bits", 16: "pack_halves(bits)", 8: "bits.x | (bits.y << 8u) | (bits.z << 16u) | (bits.w << 24u)"}[type.bits] }};
 # elif output.store == "atomic"
+    let index = indices(at);
     let words = index / {{ type.lanes }}u;
     let shifts = index % {{ type.lanes }}u * {{ type.bits }}u;
     // The mask and bits gathered so far for one word.
@@ -68,6 +69,7 @@ fn store(at: vec2u, slice: u32, bits: vec4u) {
 # endfor
     store_part(words.w, part.x, part.y);
 # else
+    let index = indices(at);
 # for i in range(4)
     if at.y + {{ i }}u < params.n {
         c[index[{{ i }}]] = {{ "f16(unpack2x16float(bits[" ~ i ~ "]).x)" if output.store == "halves" else "bits[" ~ i ~ "]" }};

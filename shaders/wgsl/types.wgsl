@@ -1,4 +1,4 @@
-// Element types. `decode_T` reads element `lane` of a word; `encode_T` gives an element's bits.
+// Element types. `decode_T` reads element `lane` of a word; `encode_T` gives a quad's bits.
 // Data stays in u32 until it is decoded: a float load may rewrite bits that spell NaN.
 
 fn decode_f32(word: u32, lane: u32) -> f32 { return bitcast<f32>(word); }
@@ -14,44 +14,53 @@ fn decode_f16(word: u32, lane: u32) -> f32 {
     return select(pair.x, pair.y, lane == 1u);
 }
 
-// An unsigned field of a word, less `zero`, exactly. Converting integers is slow on GPUs, so the
+// The unsigned field at bit `place` of a word, less `zero`, exactly. Converting integers is slow on GPUs, so the
 // field becomes the low mantissa bits of a power of two, which is then taken away.
-fn field_as_float(word: u32, lane: u32, bits: u32, zero: f32) -> f32 {
-    let shift = lane * bits % 16u;
-    let field = (word >> (lane * bits - shift)) & (((1u << bits) - 1u) << shift);
+fn field_as_float(word: u32, place: u32, bits: u32, zero: f32) -> f32 {
+    let shift = place % 16u;
+    let field = (word >> (place - shift)) & (((1u << bits) - 1u) << shift);
     let power = (150u - shift) << 23u;
-    return bitcast<f32>(field | power) - (bitcast<f32>(power) + zero);
+    // The last term is zero. It keeps `power` in a register, since an instruction takes only one
+    // constant, and masking and merging can then be one.
+    return bitcast<f32>(field | (power + (params.k >> 31u))) - (bitcast<f32>(power) + zero);
 }
 
-fn encode_f32(x: f32) -> u32 { return bitcast<u32>(x); }
-fn encode_s8(x: f32) -> u32 { return bitcast<u32>(i32(round(clamp(x, -128.0, 127.0)))) & 0xFFu; }
-fn encode_u8(x: f32) -> u32 { return u32(round(clamp(x, 0.0, 255.0))); }
+fn encode_f32(x: vec4f) -> vec4u { return bitcast<vec4u>(x); }
+fn encode_s8(x: vec4f) -> vec4u { return bitcast<vec4u>(vec4i(round(clamp(x, vec4f(-128.0), vec4f(127.0))))) & vec4u(0xFFu); }
+fn encode_u8(x: vec4f) -> vec4u { return vec4u(round(clamp(x, vec4f(0.0), vec4f(255.0)))); }
 
-fn encode_s32(x: f32) -> u32 {
+fn encode_s32(x: vec4f) -> vec4u {
     // The conversion stops at the last f32 below 2^31.
-    return select(bitcast<u32>(i32(round(x))), 0x7FFFFFFFu, x >= 2147483648.0);
+    return select(bitcast<vec4u>(vec4i(round(x))), vec4u(0x7FFFFFFFu), x >= vec4f(2147483648.0));
 }
 
 // Drops the low bits of `value`, to nearest with ties to even.
-fn round_off(value: u32, bits: u32) -> u32 {
-    return (value + (1u << (bits - 1u)) - 1u + ((value >> bits) & 1u)) >> bits;
+fn round_off(value: vec4u, bits: u32) -> vec4u {
+    return (value + ((1u << (bits - 1u)) - 1u) + ((value >> vec4u(bits)) & vec4u(1u))) >> vec4u(bits);
 }
 
-fn encode_bf16(x: f32) -> u32 {
-    let bits = bitcast<u32>(x);
-    return select(round_off(bits, 16u), 0x7FC0u, (bits & 0x7FFFFFFFu) > 0x7F800000u);
+// Magnitudes sort as their bits do, and NaNs come after infinity.
+const INFINITY = vec4u(0x7F800000u);
+fn magnitude(x: vec4f) -> vec4u { return bitcast<vec4u>(x) & vec4u(0x7FFFFFFFu); }
+
+fn encode_bf16(x: vec4f) -> vec4u {
+    return select(round_off(bitcast<vec4u>(x), 16u), vec4u(0x7FC0u), magnitude(x) > INFINITY);
 }
 
-fn encode_f16(x: f32) -> u32 {
+fn encode_f16(x: vec4f) -> vec4u {
 # if rounds_f16
-    return pack2x16float(vec2f(x, 0.0));
+    let pairs = vec2u(pack2x16float(x.xy), pack2x16float(x.zw));
+    return vec4u(pairs.x & 0xFFFFu, pairs.x >> 16u, pairs.y & 0xFFFFu, pairs.y >> 16u);
 # else
     // `pack2x16float` may truncate here, and leaves overflow undefined.
-    let magnitude = bitcast<u32>(x) & 0x7FFFFFFFu;
-    let normal = min(round_off(magnitude - (112u << 23u), 13u), 0x7C00u);
-    let subnormal = u32(round(min(abs(x), 1.0) * 0x1p24f));
-    let finite = select(normal, subnormal, magnitude < (113u << 23u));
-    return select(finite, 0x7E00u, magnitude > 0x7F800000u) | ((bitcast<u32>(x) >> 16u) & 0x8000u);
+    let normal = min(round_off(magnitude(x) - (112u << 23u), 13u), vec4u(0x7C00u));
+    let subnormal = vec4u(round(min(abs(x), vec4f(1.0)) * 0x1p24f));
+    let finite = select(normal, subnormal, magnitude(x) < vec4u(113u << 23u));
+    let signs = (bitcast<vec4u>(x) >> vec4u(16u)) & vec4u(0x8000u);
+    return select(finite, vec4u(0x7E00u), magnitude(x) > INFINITY) | signs;
 # endif
 }
+
+// Four 16-bit elements in two words.
+fn pack_halves(bits: vec4u) -> vec2u { return bits.xz | (bits.yw << vec2u(16u)); }
 

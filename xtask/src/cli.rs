@@ -36,6 +36,9 @@ enum Command {
         /// Check every candidate, not only the chosen one
         #[arg(long)]
         all_algorithms: bool,
+        /// Check only the candidates with these names, which `explain` lists
+        #[arg(long, value_name = "NAME", value_delimiter = ',', conflicts_with = "all_algorithms")]
+        algorithm: Vec<String>,
     },
     /// Show how a product is planned, and why
     #[command(after_help = PROBLEMS)]
@@ -136,10 +139,11 @@ pub fn run(args: Vec<String>) -> Result<ExitCode> {
                 common.problems(&words, "f32,f16", include_str!("../../benches/headline.txt"))?;
             bench::run(&common.device, common.preferences(), &flags, problems, built_in)?
         }
-        Command::Verify { common, all_algorithms } => {
+        Command::Verify { common, all_algorithms, algorithm } => {
             let (problems, built_in) =
                 common.problems(&words, "f32", include_str!("self_check.txt"))?;
             let breadth = match (all_algorithms, built_in) {
+                _ if !algorithm.is_empty() => verify::Breadth::Named(&algorithm),
                 (true, _) => verify::Breadth::All,
                 (false, true) => verify::Breadth::Families,
                 (false, false) => verify::Breadth::Chosen,

@@ -117,3 +117,15 @@ pub fn describe(engine: &Engine) -> String {
         device.name, device.backend, device.driver
     )
 }
+
+/// The flags that would make this device again, each after a space.
+impl std::fmt::Display for DeviceFlags {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let flags = [
+            self.adapter.as_ref().map(|name| format!("--adapter={name:?}")),
+            (self.limits == Limits::Default).then(|| "--limits=default".into()),
+            self.profile.as_ref().map(|path| format!("--profile={path:?}")),
+        ];
+        flags.into_iter().flatten().try_for_each(|flag| write!(f, " {flag}"))
+    }
+}

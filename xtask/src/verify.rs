@@ -19,8 +19,10 @@ use crate::oracle::{Method, Oracle};
 
 /// Which candidates to check.
 #[derive(Clone, Copy, Debug, PartialEq)]
-pub enum Breadth {
+pub enum Breadth<'a> {
     Chosen,
+    /// Those with these names.
+    Named(&'a [String]),
     /// The best of each main loop.
     Families,
     All,
@@ -29,7 +31,7 @@ pub enum Breadth {
 pub fn run(
     device: &DeviceFlags,
     preferences: Preferences,
-    breadth: Breadth,
+    breadth: Breadth<'_>,
     problems: &[Listed],
 ) -> Result<bool> {
     let engine = device.engine(EngineOptions::default().protect_scratch())?;
@@ -43,8 +45,7 @@ pub fn run(
     // Most of the time goes into compiling, so problems run side by side.
     let work = || {
         while let Some(listed) = { queue.lock().unwrap().next() } {
-            let command =
-                format!("cargo xtask verify{} {listed}", flags(device, preferences, breadth));
+            let command = format!("cargo xtask verify{device} {listed}");
             match listed.case.as_ref().map(|case| check(&engine, case, preferences, breadth)) {
                 Err(reason) => report(2, Some(format!("skipped: {listed}: {reason}"))),
                 Ok(Err(reason @ (Error::Type { .. } | Error::Limit { .. }))) => {
@@ -54,9 +55,10 @@ pub fn run(
                 Ok(Ok(outcomes)) => {
                     outcomes.into_iter().for_each(|(name, outcome)| match outcome {
                         Ok(_) => report(0, None),
-                        Err(fault) => {
-                            report(1, Some(format!("FAILED: {command} # {name}: {fault}")))
-                        }
+                        Err(fault) => report(
+                            1,
+                            Some(format!("FAILED: {command} --algorithm={name} # {fault}")),
+                        ),
                     })
                 }
             }
@@ -72,26 +74,12 @@ pub fn run(
     Ok(failed == 0 && passed > 0)
 }
 
-/// The run's own flags, as far as a failure depends on them.
-fn flags(device: &DeviceFlags, preferences: Preferences, breadth: Breadth) -> String {
-    let flags = [
-        device.adapter.as_ref().map(|name| format!("--adapter={name:?}")),
-        (device.limits == device::Limits::Default).then(|| "--limits=default".into()),
-        (breadth != Breadth::Chosen
-            || preferences != Preferences::default()
-            || device.profile.is_some()
-            || !device.exclude.is_empty())
-        .then(|| "--all-algorithms".into()),
-    ];
-    flags.into_iter().flatten().map(|flag| format!(" {flag}")).collect()
-}
-
 /// Runs a case with each algorithm, and gives their names and outcomes.
 pub fn check(
     engine: &Engine,
     case: &Case,
     preferences: Preferences,
-    breadth: Breadth,
+    breadth: Breadth<'_>,
 ) -> wgemm::Result<Vec<(String, Result<f64>)>> {
     let algorithms = algorithms(engine, case, preferences, breadth)?;
     let oracle = Oracle::new(case);
@@ -110,7 +98,7 @@ pub fn algorithms(
     engine: &Engine,
     case: &Case,
     preferences: Preferences,
-    breadth: Breadth,
+    breadth: Breadth<'_>,
 ) -> wgemm::Result<Vec<AlgorithmDesc>> {
     let (planner, desc) = (engine.planner(), case.desc());
     let chosen = planner.outline(&desc, &preferences)?.algorithm();
@@ -127,7 +115,12 @@ pub fn algorithms(
         .candidates
         .into_iter()
         .map(|candidate| candidate.algorithm);
-    Ok([chosen].into_iter().chain(ranked.filter(wanted)).collect())
+    Ok(match breadth {
+        Breadth::Named(names) => {
+            ranked.filter(|algorithm| names.contains(&planner.name(algorithm.id()))).collect()
+        }
+        _ => [chosen].into_iter().chain(ranked.filter(wanted)).collect(),
+    })
 }
 
 /// An oracle's operands, and scratch, on a device.

@@ -32,18 +32,18 @@ fn multiplies() -> bool {
 // A slab of {{ N }}, laid out as {{ N }} is. Padding each line by 16 bytes spreads lines over the banks.
 const PITCH_{{ N }} = {{ (tile[2] if x.k_major else outer) + 8 }}u / WIDTH;
 const SIZE_{{ N }} = {{ outer if x.k_major else tile[2] }}u * PITCH_{{ N }};
-var<workgroup> slab_{{ n }}: array<{{ "vec4<f16>" if main.vector_pointers else "f16" }}, {{ main.buffers }}u * SIZE_{{ N }}>;
+var<workgroup> slab_{{ n }}: array<{{ "vec4<f16>" if main.vector_pointers else "f16" }}, SIZE_{{ N }}>;
 
 fn index_{{ n }}(buffer: u32, at: vec2u) -> u32 {
-    return buffer * SIZE_{{ N }} + {{ "at.x" if x.k_major else "at.y" }} * PITCH_{{ N }} + {{ "at.y" if x.k_major else "at.x" }} / WIDTH;
+    return {{ "at.x" if x.k_major else "at.y" }} * PITCH_{{ N }} + {{ "at.y" if x.k_major else "at.x" }} / WIDTH;
 }
 
-fn put_{{ n }}(buffer: u32, at: vec2u, quad: vec4<f16>) {
+fn put_{{ n }}(index: u32, quad: vec4<f16>) {
 # if main.vector_pointers
-    slab_{{ n }}[index_{{ n }}(buffer, at)] = quad;
+    slab_{{ n }}[index] = quad;
 # else
 # for i in range(4)
-    slab_{{ n }}[index_{{ n }}(buffer, at) + {{ i }}u] = quad[{{ i }}];
+    slab_{{ n }}[index + {{ i }}u] = quad[{{ i }}];
 # endfor
 # endif
 }
@@ -57,14 +57,14 @@ var<private> sums_{{ i }}_{{ j }}: {{ matrix }}<f32, C>;
 
 // Multiplies the fragments at one `k` of a slab. The `T` forms are row-major.
 fn multiply_at(buffer: u32, k: u32) {
-    let a_first = index_a(buffer, vec2u(first_fragment().x, k));
-    let b_first = index_b(buffer, vec2u(first_fragment().y, k));
+    let a_first = index_a(buffer, vec2u(first_fragment().x, 0u));
+    let b_first = index_b(buffer, vec2u(first_fragment().y, 0u));
 # for i in range(rows)
-    let a_at{{ i }} = a_first + index_a(0u, vec2u({{ i }}u * SIDE * SUBGROUPS.x, 0u));
+    let a_at{{ i }} = a_first + index_a(0u, vec2u({{ i }}u * SIDE * SUBGROUPS.x, k));
     let a{{ i }} = coopLoad{{ "T" if loaders[0].k_major else "" }}<{{ matrix }}<f16, A>>(&slab_a[a_at{{ i }}], PITCH_A);
 # endfor
 # for j in range(cols)
-    let b_at{{ j }} = b_first + index_b(0u, vec2u({{ j }}u * SIDE * SUBGROUPS.y, 0u));
+    let b_at{{ j }} = b_first + index_b(0u, vec2u({{ j }}u * SIDE * SUBGROUPS.y, k));
     let b{{ j }} = coopLoad{{ "" if loaders[1].k_major else "T" }}<{{ matrix }}<f16, B>>(&slab_b[b_at{{ j }}], PITCH_B);
 # for i in range(rows)
     sums_{{ i }}_{{ j }} = coopMultiplyAdd(a{{ i }}, b{{ j }}, sums_{{ i }}_{{ j }});
@@ -82,7 +82,8 @@ fn multiply(buffer: u32) {
 
 // Fragments have no element access, so sums leave through workgroup memory, a block a round.
 const BLOCK = SIDE * SUBGROUPS * vec2u(1u, SPAN);
-const BLOCK_PITCH = BLOCK.y + 8u;
+// Workgroup memory limits how many workgroups a unit holds, so a narrow block is not padded.
+const BLOCK_PITCH = BLOCK.y + 8u * (SPAN - 1u);
 const BLOCK_QUADS = BLOCK.x * BLOCK.y / 4u;
 var<workgroup> block: array<f32, BLOCK.x * BLOCK_PITCH>;
 
@@ -130,10 +131,16 @@ fn {{ "hand_over" if integer else "take" }}(round: u32) -> array<vec4f, QUADS> {
 var<private> totals: array<Quads, ROUNDS>;
 
 fn fold(tile: Tile, k: u32, length: u32) {
+    // All the scales are asked for first, so that their waits overlap.
+# for round in range(main.rounds)
+# for i in range(main.quads)
+    let scales{{ round }}_{{ i }} = scales(tile.corner + place({{ round }}u, {{ i }}u), k);
+# endfor
+# endfor
 # for round in range(main.rounds)
     let parts{{ round }} = hand_over({{ round }}u);
 # for i in range(main.quads)
-    totals[{{ round }}][{{ i }}] += scaled(vec4i(parts{{ round }}[{{ i }}]), tile.corner + place({{ round }}u, {{ i }}u), k);
+    totals[{{ round }}][{{ i }}] += scaled(vec4<Sum>(parts{{ round }}[{{ i }}]), scales{{ round }}_{{ i }});
 # endfor
 # endfor
 # for i in range(rows)

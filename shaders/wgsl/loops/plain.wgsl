@@ -22,14 +22,14 @@ fn sum_tile(tile: Tile) {
         {{ "part" if integer else "sum" }} += row[{{ i }}] * vec4(col0[{{ i }}], col1[{{ i }}], col2[{{ i }}], col3[{{ i }}]);
 # if integer and integer.group
         if (k + {{ i + 1 }}u) % GROUP == 0u && k + {{ i + 1 }}u < tile.k_end {
-            sum += scaled(part, at, k + {{ i }}u);
+            sum += scaled(vec4<Sum>(part), scales(at, k + {{ i }}u));
             part = vec4i();
         }
 # endif
 # endfor
     }
 # if integer
-    sum += scaled(part, at, tile.k_end - 1u);
+    sum += scaled(vec4<Sum>(part), scales(at, tile.k_end - 1u));
 # endif
 }
 

@@ -14,35 +14,38 @@ const LANES = vec2u(TILE_M / ROUNDS, TILE_N / (4u * QUADS));
 # set n = x.name
 # set N = n | upper
 
-// A slab of {{ N }} as [buffer][depth][outer / 4].
+// A slab of {{ N }} as [buffer][depth][outer], in quads.
 # if x.k_major
-// Runs are transposed on the way in. Different invocations write the parts of one quad, so it
-// is an array: writing one component of a vector may rewrite the others.
+// Runs are transposed on the way in. Different invocations write the parts of one quad, so the
+// array holds words: writing one component of a vector may rewrite the others.
 const PITCH_{{ N }} = {{ tile[loop.index0] // 4 + 1 }}u;
-var<workgroup> slab_{{ n }}: array<array<{{ word }}, 4>, {{ main.buffers }}u * DEPTH * PITCH_{{ N }}>;
+var<workgroup> slab_{{ n }}: array<{{ word }}, {{ main.buffers }}u * DEPTH * PITCH_{{ N }} * 4u>;
 
-fn put_{{ n }}(buffer: u32, at: vec2u, quad: {{ "u32" if integer else "vec4f" }}) {
+fn index_{{ n }}(buffer: u32, at: vec2u) -> u32 {
+    return (buffer * DEPTH + at.y{{ " / 4u" if integer else "" }}) * PITCH_{{ N }} * 4u + at.x;
+}
+
+fn put_{{ n }}(index: u32, quad: {{ "u32" if integer else "vec4f" }}) {
 # if integer
-    slab_{{ n }}[(buffer * DEPTH + at.y / 4u) * PITCH_{{ N }} + at.x / 4u][at.x % 4u] = quad;
+    slab_{{ n }}[index] = quad;
 # else
 # for i in range(4)
-    slab_{{ n }}[(buffer * DEPTH + at.y + {{ i }}u) * PITCH_{{ N }} + at.x / 4u][at.x % 4u] = quad[{{ i }}];
+    slab_{{ n }}[index + {{ i }}u * PITCH_{{ N }} * 4u] = quad[{{ i }}];
 # endfor
 # endif
 }
 
-fn get_{{ n }}(index: u32) -> vec4<{{ word }}> {
-    return vec4(slab_{{ n }}[index][0], slab_{{ n }}[index][1], slab_{{ n }}[index][2], slab_{{ n }}[index][3]);
+fn get_{{ n }}(first: u32, shift: u32) -> vec4<{{ word }}> {
+    let i = 4u * first + 4u * shift;
+    return vec4(slab_{{ n }}[i], slab_{{ n }}[i + 1u], slab_{{ n }}[i + 2u], slab_{{ n }}[i + 3u]);
 }
 # else
 const PITCH_{{ N }} = {{ tile[loop.index0] // 4 }}u;
 var<workgroup> slab_{{ n }}: array<vec4f, {{ main.buffers }}u * DEPTH * PITCH_{{ N }}>;
 
-fn put_{{ n }}(buffer: u32, at: vec2u, quad: vec4f) {
-    slab_{{ n }}[(buffer * DEPTH + at.y) * PITCH_{{ N }} + at.x / 4u] = quad;
-}
-
-fn get_{{ n }}(index: u32) -> vec4f { return slab_{{ n }}[index]; }
+fn index_{{ n }}(buffer: u32, at: vec2u) -> u32 { return (buffer * DEPTH + at.y) * PITCH_{{ N }} + at.x / 4u; }
+fn put_{{ n }}(index: u32, quad: vec4f) { slab_{{ n }}[index] = quad; }
+fn get_{{ n }}(first: u32, shift: u32) -> vec4f { return slab_{{ n }}[first + shift]; }
 # endif
 # endfor
 
@@ -84,7 +87,7 @@ fn fold(tile: Tile, k: u32, length: u32) {
 # endfor
         part -= zb * a_sums[{{ r // 4 }}][{{ r % 4 }}] + za * (b_sums[{{ j }}] - i32(length) * zb);
 # endif
-        totals[{{ r }}][{{ j }}] += scaled(part, at, k);
+        totals[{{ r }}][{{ j }}] += scaled(vec4<Sum>(part), scales(at, k));
         sums[{{ r }}][{{ j }}] = vec4i();
     }
 # endfor
@@ -96,12 +99,12 @@ fn fold(tile: Tile, k: u32, length: u32) {
 }
 # endif
 
-fn multiply_at(a_first: u32, b_first: u32) {
+fn multiply_at(first: vec2u, depth: u32) {
 # for i in range(rows // 4)
-    let a{{ i }} = get_a(a_first + {{ i }}u * LANES.x);
+    let a{{ i }} = get_a(first.x, depth * PITCH_A + {{ i }}u * LANES.x);
 # endfor
 # for j in range(quads)
-    let b{{ j }} = get_b(b_first + {{ j }}u * LANES.y);
+    let b{{ j }} = get_b(first.y, depth * PITCH_B + {{ j }}u * LANES.y);
 # endfor
 # for r in range(rows)
 # for j in range(quads)
@@ -125,7 +128,7 @@ fn multiply_at(a_first: u32, b_first: u32) {
 fn multiply(buffer: u32) {
     let first = buffer * DEPTH * vec2u(PITCH_A, PITCH_B) + lane();
 # for d in range(depth)
-    multiply_at(first.x + {{ d }}u * PITCH_A, first.y + {{ d }}u * PITCH_B);
+    multiply_at(first, {{ d }}u);
 # endfor
 }
 

@@ -53,8 +53,11 @@ fn multiply(tile: Tile, runs: Patch, k: u32, ragged: bool) {
     let a{{ r }}_{{ i }} = fetch_a(tile.corner.x + {{ r }}u, k + {{ i }}u * RUN_A, tile.k_end, ragged);
 # endfor
 # endfor
-# if integer
-    var parts: array<vec4i, TILE_M * COLS / 4u>;
+# if integer or b.scales_sums
+    var parts: array<vec4<{{ value }}>, TILE_M * COLS / 4u>;
+# endif
+# if b.type.has_least
+    var a_sums: array<vec4f, TILE_M>;
 # endif
 # for d in range(0, main.depth, 4)
 # for j in range(quads)
@@ -67,15 +70,29 @@ fn multiply(tile: Tile, runs: Patch, k: u32, ragged: bool) {
 # endfor
 # for r in range(tile[0])
     let a_quad{{ r }}_{{ d }} = quad_a(a{{ r }}_{{ d // a.run }}, {{ d % a.run // 4 }}u, ragged);
+# if b.type.has_least
+    a_sums[{{ r }}] += a_quad{{ r }}_{{ d }};
+# endif
 # for j in range(quads)
 # set index = r * quads + j
-# set sum = "parts[" ~ index ~ "]" if integer else "sums[" ~ index // main.batch ~ "][" ~ index % main.batch ~ "]"
+# set sum = "parts[" ~ index ~ "]" if integer or b.scales_sums else "sums[" ~ index // main.batch ~ "][" ~ index % main.batch ~ "]"
     {{ sum }} = add_product({{ sum }}, a_quad{{ r }}_{{ d }}, b{{ d }}_{{ j }});
 # endfor
 # endfor
 # endfor
-# for index in range(tile[0] * quads if integer else 0)
-    sums[{{ index // main.batch }}][{{ index % main.batch }}] += scaled(parts[{{ index }}], tile.corner + place_of(lane().x, {{ index }}u), k);
+# for j in range(quads if b.scales_sums else 0)
+    let factors{{ j }} = transpose(mat4x2f(factors_b(runs[{{ 4 * j }}]), factors_b(runs[{{ 4 * j + 1 }}]), factors_b(runs[{{ 4 * j + 2 }}]), factors_b(runs[{{ 4 * j + 3 }}])));
+# endfor
+# for index in range(tile[0] * quads)
+# set sum = "sums[" ~ index // main.batch ~ "][" ~ index % main.batch ~ "]"
+# if integer
+    {{ sum }} += scaled(vec4<Sum>(parts[{{ index }}]), scales(tile.corner + place_of(lane().x, {{ index }}u), k));
+# elif b.scales_sums
+    {{ sum }} += parts[{{ index }}] * factors{{ index % quads }}[0];
+# if b.type.has_least
+    {{ sum }} -= dot(a_sums[{{ index // quads }}], vec4f(1.0)) * factors{{ index % quads }}[1];
+# endif
+# endif
 # endfor
 }
 
@@ -108,6 +125,14 @@ fn place(round: u32, i: u32) -> vec2u {
     return select(NOWHERE, place_of(thread / BATCH, round * BATCH + thread % BATCH), thread < MEETING);
 }
 
+fn add_shares(first: u32, step: u32, end: u32) -> vec4<Sum> {
+    var sum = vec4<Sum>();
+    for (var share = 0u; share < end; share += step) {
+        sum += shares[(first + share) * (MEETING + 1u) + thread % MEETING];
+    }
+    return sum;
+}
+
 # with held = "sums"
 # include "loops/held.wgsl"
 # endwith
@@ -120,12 +145,19 @@ fn take(round: u32) -> Quads {
     shares[lane().y * (MEETING + 1u) + lane().x * BATCH + {{ i }}u] = held[{{ i }}];
 # endfor
     workgroupBarrier();
-    var sum = vec4<Sum>();
-    if thread < MEETING {
-        for (var share = 0u; share < LANES_K; share++) {
-            sum += shares[share * (MEETING + 1u) + thread];
+    // Many shares are added in two steps, so that no invocation has a long chain.
+    var count = LANES_K;
+    if LANES_K >= 32u {
+        count = 8u;
+        if thread < count * MEETING {
+            let first = thread / MEETING;
+            shares[first * (MEETING + 1u) + thread % MEETING] = add_shares(first, count, LANES_K);
         }
+        workgroupBarrier();
     }
-    return Quads(sum);
+    if thread >= MEETING {
+        return Quads();
+    }
+    return Quads(add_shares(0u, 1u, count));
 }
 

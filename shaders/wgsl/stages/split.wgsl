@@ -10,13 +10,10 @@ fn eight(line: u32, k: u32) -> array<vec4f, 2> {
     );
 }
 
-fn high(x: vec4f) -> vec2u {
-    return vec2u(encode_f16(x.x) | (encode_f16(x.y) << 16u), encode_f16(x.z) | (encode_f16(x.w) << 16u));
-}
-
-fn low(x: vec4f) -> vec2u {
-    return high(x - vec4f(unpack2x16float(high(x).x), unpack2x16float(high(x).y)));
-}
+// By bits, because some compilers take a conversion to f16 and back for no change at all.
+fn rounded(x: vec4f) -> vec4f { return bitcast<vec4f>(round_off(bitcast<vec4u>(x), 13u) << vec4u(13u)); }
+fn high(x: vec4f) -> vec2u { return pack_halves(encode_f16(x)); }
+fn low(x: vec4f) -> vec2u { return high(x - rounded(x)); }
 
 fn prepare(line: u32, slice: u32, thread: u32) {
     let runs = (params.k + 7u) / 8u;
@@ -24,11 +21,10 @@ fn prepare(line: u32, slice: u32, thread: u32) {
         atomicStore(&largest[lane(thread).x], 0u);
     }
     workgroupBarrier();
-    // The bits of magnitudes sort as the magnitudes do.
     var bits = vec4u();
     for (var run = lane(thread).y; run < runs; run += LANES) {
         let x = eight(line, 8u * run);
-        bits = max(bits, max(bitcast<vec4u>(abs(x[0])), bitcast<vec4u>(abs(x[1]))));
+        bits = max(bits, max(magnitude(x[0]), magnitude(x[1])));
     }
     atomicMax(&largest[lane(thread).x], max(max(bits.x, bits.y), max(bits.z, bits.w)));
     workgroupBarrier();

@@ -5,7 +5,6 @@ mod cublas;
 mod report;
 
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow};
@@ -160,14 +159,14 @@ impl Bench<'_> {
         let plan = |algorithm: AlgorithmDesc| {
             engine.plan_with(&desc, &self.preferences.algorithm(algorithm))
         };
-        let oracle = self.keeping_warm(|| Ok(Oracle::new(case)))?;
-        let mut jobs = vec![self.keeping_warm(|| self.verified(&oracle, &plan(chosen)?))?];
+        let oracle = self.stopwatch.keep_warm(|| Oracle::new(case));
+        let mut jobs = vec![self.stopwatch.keep_warm(|| self.verified(&oracle, &plan(chosen)?))?];
         let tune = |seconds: u16| {
             engine.tune(&desc, &self.preferences, Duration::from_secs(seconds.into()))
         };
         let candidates = self.flags.tune.map(tune).transpose()?.unwrap_or_default();
         if let Some(best) = candidates.first().filter(|best| best.algorithm.id() != chosen.id()) {
-            jobs.push(self.keeping_warm(|| self.verified(&oracle, &plan(best.algorithm)?))?);
+            jobs.push(self.stopwatch.keep_warm(|| self.verified(&oracle, &plan(best.algorithm)?))?);
         }
 
         self.stopwatch.warm(Duration::MAX)?;
@@ -225,21 +224,6 @@ impl Bench<'_> {
                 .push(plan.bind(&placed.args().operand(Argument::B, Location::at(&copy, offset)))?);
         }
         Ok((error, calls))
-    }
-
-    /// Keeps the GPU busy while the host works, which is quicker than warming it again.
-    fn keeping_warm<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        let done =
-            AtomicBool::new(self.engine.planner().capabilities().device_type == DeviceType::Cpu);
-        let stopwatch = &self.stopwatch;
-        std::thread::scope(|scope| {
-            scope.spawn(|| {
-                while !done.load(Ordering::Relaxed) && stopwatch.time(&[], LAP, 1).is_ok() {}
-            });
-            let result = std::panic::catch_unwind(std::panic::AssertUnwindSafe(work));
-            done.store(true, Ordering::Relaxed);
-            result.unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-        })
     }
 }
 

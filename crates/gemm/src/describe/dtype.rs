@@ -130,9 +130,19 @@ impl DType {
         self.facts().2 / self.unit_bits()
     }
 
-    /// The elements in the widest load, 16 bytes.
+    /// The most elements that a loader takes at once: those in the widest load, 16 bytes.
     pub(crate) const fn widest_run(self) -> u64 {
-        if self.is_blocks() { 16 } else { 128 / self.unit_bits() }
+        match self {
+            // A run has one scale.
+            Self::Q6K => 16,
+            _ if self.is_blocks() => 32,
+            _ => 128 / self.unit_bits(),
+        }
+    }
+
+    /// Whether starting on a 16-byte boundary helps. It does not if the next block will be off it.
+    pub(crate) const fn has_wide_loads(self) -> bool {
+        !self.is_blocks() || self.facts().2.is_multiple_of(128)
     }
 
     /// The mean bytes of an element.

@@ -46,8 +46,9 @@ impl Problem {
             } else {
                 Source::Buffer(role)
             };
-            let aligned =
-                role == Argument::Matrix(of) && !desc.unaligned[of as usize] && !dtype.is_blocks();
+            let aligned = role == Argument::Matrix(of)
+                && !desc.unaligned[of as usize]
+                && dtype.has_wide_loads();
             View { role, source, dtype, strides, groups, aligned }
         };
         Self {

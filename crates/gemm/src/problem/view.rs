@@ -113,7 +113,7 @@ impl View {
     /// The longest run along `axis` that one aligned load or store covers everywhere, in elements.
     /// `cuts` is the bitwise OR of the places where that axis ends or is cut.
     pub fn aligned_run(&self, axis: usize, cuts: u64) -> u64 {
-        if !self.aligned || self.strides[axis] != 1 {
+        if !self.aligned || self.strides[axis] != 1 || self.dtype.is_blocks() {
             return 1;
         }
         let others = (0..7).filter(|&other| other != axis).map(|other| self.strides[other]);

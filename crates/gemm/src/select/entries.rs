@@ -13,37 +13,28 @@ const MAX_STEPS: u64 = 32768;
 /// Every entry can cover this much of K in one workgroup.
 pub const UNSPLIT_K: u64 = 4 * MAX_STEPS;
 
-const fn tiles(tile: [u32; 3], sums: [u32; 2]) -> Tiling {
-    Tiling { tile, method: Method::Registers { sums, dot4: false, buffers: 2, peel: true } }
+const fn tiles(tile: [u32; 3], sums: [u32; 2], buffers: u32, ahead: u32) -> Tiling {
+    Tiling { tile, method: Method::Registers { sums, dot4: false, buffers, ahead } }
 }
 
-const fn dot4(tile: [u32; 3], sums: [u32; 2]) -> Tiling {
-    Tiling { tile, method: Method::Registers { sums, dot4: true, buffers: 2, peel: true } }
+const fn dot4(tile: [u32; 3], sums: [u32; 2], buffers: u32) -> Tiling {
+    Tiling { tile, method: Method::Registers { sums, dot4: true, buffers, ahead: 1 } }
 }
 
-const fn matrices(side: u32, tile: [u32; 3], subgroups: [u32; 2], span: u32) -> Tiling {
-    Tiling {
-        tile,
-        method: Method::Matrices { side, subgroups, span, integer: false, buffers: 1, peel: true },
-    }
-}
+/// The side of the matrices, and whether they multiply integers.
+type Matrices = (u32, bool);
+const F16: Matrices = (16, false);
+const I16: Matrices = (16, true);
+const F8: Matrices = (8, false);
+const I8: Matrices = (8, true);
 
-const fn integer_matrices(side: u32, tile: [u32; 3], subgroups: [u32; 2], span: u32) -> Tiling {
-    Tiling {
-        tile,
-        method: Method::Matrices { side, subgroups, span, integer: true, buffers: 1, peel: true },
-    }
-}
-
-const fn x(mut t: Tiling, b: u32, p: bool) -> Tiling {
-    match &mut t.method {
-        Method::Registers { buffers, peel, .. } | Method::Matrices { buffers, peel, .. } => {
-            *buffers = b;
-            *peel = p;
-        }
-        _ => {}
-    }
-    t
+const fn matrices(
+    (side, integer): Matrices,
+    tile: [u32; 3],
+    subgroups: [u32; 2],
+    ahead: u32,
+) -> Tiling {
+    Tiling { tile, method: Method::Matrices { side, subgroups, span: 16 / side, integer, ahead } }
 }
 
 /// B's layout and whether its elements have 32 bits.
@@ -68,91 +59,61 @@ const fn rows(
 #[rustfmt::skip]
 const TILINGS: &[(u16, Tiling)] = &[
     (PLAIN, Tiling { tile: [8, 32, 4], method: Method::Plain }),
-    (2, tiles([128, 128, 8], [16, 8])),
-    (3, x(tiles([128, 128, 8], [16, 8]), 2, false)),
-    (4, x(tiles([128, 128, 8], [16, 8]), 1, true)),
-    (5, tiles([128, 128, 8], [8, 16])),
-    (6, x(tiles([128, 128, 8], [8, 16]), 2, false)),
-    (7, tiles([128, 256, 8], [8, 16])),
-    (8, x(tiles([128, 256, 8], [8, 16]), 2, false)),
-    (9, tiles([256, 128, 8], [16, 8])),
-    (10, x(tiles([256, 128, 8], [16, 8]), 2, false)),
-    (11, x(tiles([256, 128, 16], [16, 8]), 1, true)),
-    (12, tiles([128, 128, 8], [8, 8])),
-    (13, tiles([128, 128, 16], [8, 8])),
-    (14, x(tiles([128, 128, 16], [8, 8]), 2, false)),
-    (15, tiles([128, 64, 8], [8, 8])),
-    (16, x(tiles([128, 64, 8], [8, 8]), 2, false)),
-    (17, tiles([128, 64, 16], [8, 8])),
-    (18, tiles([64, 128, 16], [8, 8])),
-    (19, tiles([64, 64, 16], [8, 4])),
-    (20, tiles([64, 64, 16], [8, 8])),
-    (21, tiles([32, 128, 16], [8, 4])),
-    (22, tiles([32, 64, 32], [4, 4])),
-    (23, tiles([32, 32, 16], [4, 4])),
-    (24, tiles([16, 64, 32], [4, 4])),
-    (25, tiles([16, 128, 32], [4, 4])),
-    (26, tiles([16, 128, 16], [8, 4])),
-    (27, dot4([128, 128, 32], [16, 8])),
-    (28, dot4([128, 64, 32], [8, 8])),
-    (29, dot4([128, 64, 64], [8, 8])),
-    (30, dot4([32, 32, 16], [4, 4])),
-    (31, matrices(16, [128, 256, 32], [2, 4], 2)),
-    (32, x(matrices(16, [128, 256, 32], [2, 4], 2), 1, false)),
-    (33, matrices(16, [128, 256, 32], [2, 4], 1)),
-    (34, matrices(16, [256, 128, 32], [4, 2], 1)),
-    (35, matrices(16, [128, 256, 32], [4, 4], 1)),
-    (36, x(matrices(16, [128, 256, 16], [2, 4], 1), 2, false)),
-    (37, matrices(16, [128, 128, 32], [2, 2], 2)),
-    (38, x(matrices(16, [128, 128, 32], [2, 2], 2), 1, false)),
-    (39, x(matrices(16, [128, 128, 32], [2, 2], 1), 2, false)),
-    (40, x(matrices(16, [128, 128, 32], [2, 2], 1), 2, true)),
-    (41, matrices(16, [128, 128, 64], [2, 2], 2)),
-    (42, x(matrices(16, [128, 128, 64], [2, 2], 2), 1, false)),
-    (43, matrices(16, [128, 128, 64], [2, 4], 1)),
-    (44, matrices(16, [128, 128, 32], [2, 4], 2)),
-    (45, x(matrices(16, [128, 128, 32], [2, 4], 1), 2, false)),
-    (46, matrices(16, [64, 128, 64], [2, 2], 2)),
-    (47, matrices(16, [64, 128, 32], [2, 2], 2)),
-    (48, matrices(16, [64, 64, 64], [2, 2], 2)),
-    (49, matrices(16, [64, 64, 32], [2, 2], 2)),
-    (50, matrices(16, [32, 64, 128], [1, 4], 1)),
-    (51, matrices(16, [32, 32, 128], [2, 2], 1)),
-    (52, matrices(16, [16, 64, 64], [1, 4], 1)),
-    (53, matrices(16, [16, 64, 128], [1, 4], 1)),
-    (54, matrices(16, [16, 64, 256], [1, 4], 1)),
-    (55, matrices(16, [16, 32, 128], [1, 2], 1)),
-    (56, integer_matrices(16, [128, 128, 64], [2, 4], 1)),
-    (57, x(integer_matrices(16, [128, 128, 64], [2, 4], 1), 1, false)),
-    (58, integer_matrices(16, [128, 128, 32], [2, 4], 2)),
-    (59, integer_matrices(16, [128, 64, 64], [2, 2], 2)),
-    (60, integer_matrices(16, [64, 64, 64], [2, 2], 2)),
-    (61, matrices(8, [64, 64, 16], [2, 2], 2)),
-    (62, matrices(8, [32, 32, 32], [2, 2], 2)),
-    (63, integer_matrices(8, [32, 32, 32], [2, 2], 2)),
-    (64, rows(K16, [1, 16], 128, 4, 1)),
-    (65, rows(K16, [1, 16], 128, 4, 2)),
-    (66, rows(K16, [1, 16], 128, 4, 4)),
-    (67, rows(K16, [1, 8], 128, 4, 2)),
-    (68, rows(K16, [1, 4], 128, 4, 1)),
-    (69, rows(K16, [1, 4], 128, 4, 2)),
-    (70, rows(K16, [1, 4], 64, 4, 2)),
-    (71, rows(K16, [1, 8], 128, 8, 1)),
-    (72, rows(K16, [1, 16], 64, 8, 1)),
-    (73, rows(K16, [4, 16], 128, 4, 1)),
-    (74, rows(K16, [8, 16], 128, 4, 1)),
-    (75, rows(K32, [1, 16], 128, 4, 2)),
-    (76, rows(K32, [1, 8], 128, 4, 2)),
-    (77, rows(K32, [1, 4], 128, 4, 2)),
-    (78, rows(K32, [4, 16], 128, 4, 2)),
-    (79, rows(K32, [8, 32], 128, 8, 1)),
-    (80, rows(K32, [16, 16], 128, 4, 1)),
-    (81, rows(K32, [16, 64], 128, 4, 2)),
-    (82, rows(K32, [8, 64], 128, 8, 1)),
-    (83, rows(N16, [1, 64], 128, 8, 2)),
-    (84, rows(N16, [4, 64], 128, 8, 1)),
-    (85, rows(N32, [1, 64], 128, 4, 2)),
-    (86, rows(N32, [4, 64], 128, 4, 1)),
+
+    //         tile            sums     buffers, ahead
+    (10, tiles([128, 128, 8],  [16, 8], 2, 1)),
+    (11, tiles([128, 64, 16],  [8, 8],  1, 1)),
+    (12, tiles([64, 128, 16],  [8, 8],  1, 1)),
+    (13, tiles([64, 64, 16],   [8, 4],  1, 1)),
+    (14, tiles([32, 128, 16],  [8, 4],  1, 1)),
+    (15, tiles([32, 64, 16],   [4, 4],  1, 2)),
+    (16, tiles([32, 32, 16],   [4, 4],  1, 1)),
+
+    (30, dot4([128, 64, 32], [8, 8], 2)),
+    (31, dot4([32, 32, 16],  [4, 4], 1)),
+
+    //                 tile            subgroups, ahead
+    (40, matrices(F16, [128, 128, 32], [2, 2], 1)),
+    (41, matrices(F16, [128, 128, 64], [2, 4], 1)),
+    (42, matrices(F16, [128, 64, 32],  [2, 2], 1)),
+    (43, matrices(F16, [64, 128, 64],  [2, 4], 3)),
+    (44, matrices(F16, [64, 64, 128],  [2, 4], 2)),
+    (45, matrices(F16, [64, 64, 64],   [2, 2], 2)),
+    (46, matrices(F16, [64, 64, 32],   [2, 2], 1)),
+    (47, matrices(F16, [32, 64, 64],   [1, 4], 4)),
+    (48, matrices(F16, [32, 32, 256],  [2, 2], 2)),
+    (49, matrices(F16, [32, 32, 64],   [2, 2], 2)),
+    (50, matrices(F16, [16, 64, 64],   [1, 4], 4)),
+
+    (60, matrices(I16, [128, 128, 64], [2, 4], 1)),
+    (61, matrices(I16, [64, 64, 64],   [2, 2], 1)),
+    (62, matrices(I16, [16, 64, 64],   [1, 4], 2)),
+
+    (70, matrices(F8, [64, 64, 16], [2, 2], 1)),
+    (71, matrices(F8, [32, 32, 32], [2, 2], 1)),
+    (72, matrices(I8, [32, 32, 32], [2, 2], 1)),
+
+    //              tile      threads, columns, unroll
+    (100, rows(K16, [1, 16],  128, 4, 1)),
+    (101, rows(K16, [1, 4],   256, 4, 2)),
+    (102, rows(K16, [4, 16],  128, 4, 1)),
+    (103, rows(K16, [8, 16],  64,  8, 1)),
+
+    (110, rows(K32, [1, 16],  128, 4, 2)),
+    (111, rows(K32, [1, 4],   256, 4, 2)),
+    (112, rows(K32, [4, 16],  128, 4, 2)),
+    (113, rows(K32, [8, 16],  64,  8, 1)),
+    (114, rows(K32, [16, 32], 64,  8, 1)),
+
+    (120, rows(N16, [1, 16],  256, 8, 2)),
+    (121, rows(N16, [1, 32],  256, 8, 2)),
+    (122, rows(N16, [1, 128], 256, 8, 2)),
+    (123, rows(N16, [4, 64],  128, 8, 2)),
+
+    (130, rows(N32, [1, 8],   256, 4, 2)),
+    (131, rows(N32, [1, 16],  256, 4, 2)),
+    (132, rows(N32, [1, 64],  256, 4, 2)),
+    (133, rows(N32, [4, 32],  128, 4, 2)),
 ];
 
 /// The entries as they are on one device.

@@ -16,6 +16,8 @@ pub struct Unit {
     pub matrix_rate: f32,
     /// The sums that an invocation can keep without spilling.
     pub sums: u32,
+    /// The workgroup memory that its workgroups share, in bytes.
+    pub workgroup_bytes: u32,
     /// The wait for a load from memory.
     pub latency_us: f32,
 }
@@ -46,7 +48,9 @@ pub fn typical(capabilities: &Capabilities) -> (Hardware, Unit) {
     };
     let [fma_rate, matrix_rate] = rates.map(|rate| 1e3 * rate as f32);
     let latency_us = if capabilities.device_type == DeviceType::Cpu { 0.01 } else { 0.45 };
-    (hardware, Unit { fma_rate, matrix_rate, sums, latency_us })
+    // NVIDIA's Vulkan driver gives a whole unit no more than it gives one workgroup.
+    let workgroup_bytes = if capabilities.vendor == NVIDIA { 48 << 10 } else { 64 << 10 };
+    (hardware, Unit { fma_rate, matrix_rate, sums, workgroup_bytes, latency_us })
 }
 
 /// Counts a kernel's work in the time of one multiply-add.
@@ -74,7 +78,9 @@ pub fn coefficients(unit: &Unit, tiling: &Tiling, shape: &Shape) -> Coefficients
     let spilling = (sums as f32 / unit.sums as f32).max(1.0);
     let step_us = step * spilling / unit.fma_rate;
     Coefficients {
-        resident: (65536 / (shape.threads * (sums + 64))).clamp(1, 12),
+        resident: (65536 / (shape.threads * (sums + 64)))
+            .min(unit.workgroup_bytes / shape.workgroup_bytes.max(1))
+            .clamp(1, 12),
         step_us,
         tile_us: threads * (150.0 + 10.0 * sums as f32) / unit.fma_rate,
         step_latency_us: unit.latency_us + 0.5 * step_us,

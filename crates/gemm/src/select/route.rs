@@ -215,7 +215,8 @@ impl catalog::Route<Tiling> for Route {
         };
         for prepare in &self.staged.prepares {
             stages.launches += 1;
-            stages.traffic += 2 * prepare.bytes[0];
+            // Unlike partial sums, this comes from memory and goes back there.
+            stages.traffic += 3 * prepare.bytes[0];
             stages.scratch += self.piece(prepare.bytes[0]) + self.piece(prepare.bytes[1]);
         }
         Some(Stages { scratch: stages.scratch.max(self.least_scratch), ..stages })
@@ -234,7 +235,15 @@ impl catalog::Route<Tiling> for Route {
             let share = 64.0 / entry.shape.tile[1 - i] as f32;
             slowdown += match entry.payload.method {
                 Method::Registers { dot4: true, .. } if gathers || across => 1.5 * share,
-                Method::Registers { .. } if gathers => 0.25 * share,
+                Method::Registers { .. } if gathers => 0.3 * share + 0.05,
+                // Calibration mixes the two layouts of B.
+                Method::Registers { dot4: false, .. } if i == 1 => {
+                    if across {
+                        -0.05
+                    } else {
+                        0.05
+                    }
+                }
                 Method::Matrices { .. } if gathers => 2.0 * share,
                 Method::Rows { .. } if i == 1 && gathers => 1.5,
                 Method::Rows { .. } if i == 0 && (gathers || across) => {

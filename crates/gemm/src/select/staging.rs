@@ -1,6 +1,6 @@
 //! Stages that rewrite A or B into scratch, and the child product that reads them there.
 
-use crate::problem::{BATCH_AXES, Extents, K, Problem, View};
+use crate::problem::{BATCH_AXES, Extents, K, M, Problem, View};
 use crate::{Argument, DType, Math, Of, ScratchKey};
 
 /// The bits of `AlgorithmId::repacks`, from the lowest.
@@ -76,7 +76,9 @@ impl Staged {
         let mut prepares = Vec::new();
         for of in [Of::A, Of::B].into_iter().filter(|&of| repacks >> of as u8 & 1 == 1) {
             let view = problem.matrix(of);
-            let k_major = view.is_k_major() || problem.is_integer();
+            // Register tiles store a K-major B one word at a time, and are a tenth slower for it.
+            let turn = of == Of::B && extents[M] >= 256 && !problem.narrows_to_f16();
+            let k_major = (view.is_k_major() && !turn) || problem.is_integer();
             let along = view.axes()[usize::from(k_major)];
             let wide = view.aligned_run(along, problem.extents[along]) == view.dtype.widest_run();
             if wide || view.dtype.is_blocks() || view.strides == [0; 7] {

@@ -10,69 +10,37 @@ pub struct Tiling {
     pub method: Method,
 }
 
+/// The tiled methods keep `ahead` slabs on their way from memory.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Method {
     /// Each invocation keeps `sums` rows and columns. With `dot4` it multiplies packed bytes.
-    Registers {
-        sums: [u32; 2],
-        dot4: bool,
-        buffers: u32,
-        peel: bool,
-    },
+    /// Workgroup memory holds `buffers` slabs.
+    Registers { sums: [u32; 2], dot4: bool, buffers: u32, ahead: u32 },
     /// A grid of `subgroups` multiplies fragments of `side`, and hands `span` of them over at a
     /// time. With `integer` it folds its sums into i32 while they are still exact.
-    Matrices {
-        side: u32,
-        subgroups: [u32; 2],
-        span: u32,
-        integer: bool,
-        buffers: u32,
-        peel: bool,
-    },
+    Matrices { side: u32, subgroups: [u32; 2], span: u32, integer: bool, ahead: u32 },
     /// Each of `threads` invocations takes `cols` columns of all rows, with `unroll` loads of each
     /// in flight. `k_major` is the layout of B, and `wide` says that its elements have 32 bits.
-    Rows {
-        threads: u32,
-        cols: u32,
-        unroll: u32,
-        k_major: bool,
-        wide: bool,
-    },
+    Rows { threads: u32, cols: u32, unroll: u32, k_major: bool, wide: bool },
+    /// One quad for each invocation.
     Plain,
 }
 
 impl Tiling {
+    /// Profiles are keyed by this, so a kernel that changes much should get another.
     pub fn name(&self) -> String {
+        let family = match self.method {
+            Method::Registers { dot4, .. } => if dot4 { "dot4" } else { "tiles" }.into(),
+            Method::Matrices { side, integer, .. } => {
+                format!("matrix{side}{}", if integer { "i" } else { "" })
+            }
+            Method::Rows { k_major, wide, .. } => {
+                format!("rows{}{}", if wide { 32 } else { 16 }, if k_major { 'k' } else { 'n' })
+            }
+            Method::Plain => return "plain".into(),
+        };
         let [m, n, k] = self.tile;
-        let x = |buffers: u32, peel: bool| format!("b{buffers}{}", if peel { "p" } else { "" });
-        match self.method {
-            Method::Registers { dot4, sums, buffers, peel } => {
-                format!(
-                    "{}-{m}x{n}x{k}-{}x{}{}",
-                    if dot4 { "dot4" } else { "tiles" },
-                    sums[0],
-                    sums[1],
-                    x(buffers, peel)
-                )
-            }
-            Method::Matrices { side, integer, subgroups, span, buffers, peel } => {
-                format!(
-                    "matrix{side}{}-{m}x{n}x{k}-{}x{}s{span}{}",
-                    if integer { "i" } else { "" },
-                    subgroups[0],
-                    subgroups[1],
-                    x(buffers, peel)
-                )
-            }
-            Method::Rows { k_major, wide, threads, cols, unroll } => {
-                format!(
-                    "rows{}{}-{m}x{n}-t{threads}c{cols}u{unroll}",
-                    if wide { "32" } else { "" },
-                    if k_major { "k" } else { "n" }
-                )
-            }
-            Method::Plain => "plain".into(),
-        }
+        format!("{family}-{m}x{n}x{k}")
     }
 
     /// Its shape where subgroups have at most `subgroup_size` invocations. Workgroup memory is the
@@ -84,10 +52,10 @@ impl Tiling {
                 let depth = if dot4 { k / 4 } else { k };
                 (m / sums[0] * (n / sums[1]), buffers * depth * (m + 4 + n + 4) * 4)
             }
-            Method::Matrices { side, subgroups: [down, across], span, buffers, .. } => {
+            Method::Matrices { side, subgroups: [down, across], span, .. } => {
                 let slab = |outer: u32| 2 * (outer * k + 8 * outer.max(k));
-                let block = 4 * side * down * (side * across * span + 8);
-                (down * across * subgroup_size, buffers * (slab(m) + slab(n)) + block)
+                let block = 4 * side * down * (side * across * span + 8 * (span - 1));
+                (down * across * subgroup_size, slab(m) + slab(n) + block)
             }
             Method::Rows { threads, cols, .. } => {
                 let lanes_n = n / cols;
@@ -103,7 +71,7 @@ impl Tiling {
         match self.method {
             Method::Rows { threads, cols, .. } => {
                 let lanes_k = threads / (self.tile[1] / cols);
-                (self.tile[0] * cols / 4).min(512 / threads).min(lanes_k)
+                (self.tile[0] * cols / 4).min(256 / threads).min(lanes_k)
             }
             _ => 0,
         }

@@ -45,10 +45,17 @@ impl Configurator<'_> {
             subgroup_size_varies: matrices && least != most,
         });
 
-        let inputs = [Of::A, Of::B].map(|of| self.input(problem.matrix(of), loaders[of as usize]));
+        // NVIDIA's compiler moves read-only loads towards their use, even past barriers. It leaves
+        // those of a writable binding where they are, which measured faster in these two places.
+        let pin_inputs =
+            matrices && integer.is_none() && loaders.iter().all(|loader| loader.k_major);
+        let pin_scales = matrices && integer.is_some();
+        let inputs = [Of::A, Of::B]
+            .map(|of| pinned(pin_inputs, self.input(problem.matrix(of), loaders[of as usize])));
         let output =
             partials.map_or_else(|| self.output(), |view| self.own(&view, Element::Run(4), true));
         let sides = self.sides(|view| view.in_main_loop() || partials.is_none());
+        let sides = sides.map(|side| pinned(pin_scales && side.1.strides[K] != 0, side));
         self.finish(body, inputs.into_iter().chain([output]).chain(sides), partials.is_none())
     }
 
@@ -162,22 +169,21 @@ impl Configurator<'_> {
         let groups =
             self.problem.loop_tables(view.role.owner()).filter_map(|table| table.group(axis));
         let word = (32 / view.dtype.unit_bits()).max(4);
-        let in_groups = groups.map(power_of_two_in).filter(|&run| run >= word);
+        let in_groups =
+            groups.map(power_of_two_in).filter(|&run| run >= word && !view.dtype.is_blocks());
         let most = in_groups.fold(most.min(view.dtype.widest_run()), u64::min).max(4);
+        if view.dtype.is_blocks() {
+            let vector = most >= 16 && view.aligned;
+            return Loader { k_major: true, run: most as u32, vector };
+        }
         let aligned = most.min(self.problem.aligned_run(view, axis, self.extents, self.window));
         let vector = aligned >= word;
-        let run = if vector {
-            aligned
-        } else if view.dtype.is_blocks() {
-            most
-        } else {
-            most.min(8)
-        };
+        let run = if vector { aligned } else { most.min(8) };
         Loader { k_major: axis == K, run: run as u32, vector }
     }
 
     fn input(&self, view: &View, loader: Loader) -> (Port, View) {
-        let words = loader.run * view.dtype.unit_bits() as u32 / 32;
+        let words = (loader.run * view.dtype.unit_bits() as u32 / 32).min(4);
         self.own(view, if loader.vector { Element::Run(words) } else { Element::Word }, false)
     }
 
@@ -231,4 +237,11 @@ impl Configurator<'_> {
 /// The same view, under another name in the kernel.
 fn as_role(role: Argument, (port, view): (Port, View)) -> (Port, View) {
     (Port { role, ..port }, view)
+}
+
+fn pinned(pin: bool, (mut port, view): (Port, View)) -> (Port, View) {
+    if let Binding::Own { writable, .. } = &mut port.binding {
+        *writable |= pin;
+    }
+    (port, view)
 }

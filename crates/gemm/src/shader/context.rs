@@ -38,7 +38,7 @@ impl KernelConfig {
             }
             &Body::Reduce { sum, lanes } => {
                 let [rows, cols, _] = self.tile();
-                let main = context! { kind => "reduce", quads => 1, has_slices => self.port(Argument::A).is_some() };
+                let main = context! { kind => "reduce", rounds => 1, quads => 1, has_slices => self.port(Argument::A).is_some() };
                 let variables =
                     context! { main, loaders => Vec::<Value>::new(), integer => false, ..common };
                 ("gemm.wgsl", self.gemm(rows * cols / 4 * lanes, sum, variables))
@@ -75,6 +75,8 @@ impl KernelConfig {
             tile => self.tile().to_vec(),
             sum => if sum == DType::S32 { "i32" } else { "f32" },
             needs_f16 => matrices || store == "halves",
+            // A long epilogue goes in a loop, so that it is compiled once.
+            unroll_rounds => store != "atomic" && self.epilogue.as_ref().is_none_or(|epilogue| epilogue.post_ops.len() <= 3),
             sides => sides.map(side).collect::<Vec<_>>(),
             output => context! { store, type => element_type(output.dtype) },
             epilogue => self.epilogue.as_ref().map(|epilogue| self.epilogue(epilogue, sum)),
@@ -145,16 +147,24 @@ impl KernelConfig {
             .filter(|_| form != "s8x4")
             .map(|port| ("zero", port));
         let scale = self.scale(of, true).filter(|_| !integer).map(|port| ("scale", port));
-        let variables =
-            self.loader(of, loader, form, &Vec::from_iter(zero.into_iter().chain(scale)));
+        let tables = Vec::from_iter(zero.into_iter().chain(scale));
+        let variables = self.loader(of, loader, form, &tables);
         if !staged {
-            return variables;
+            let one_scale = self.matrix(of).dtype.is_blocks()
+                || (scale.is_some() && uniform_tables(of, loader, &tables));
+            let streams =
+                of == Of::B && matches!(product.tiling.method, Method::Rows { k_major: true, .. });
+            return context! { scales_sums => streams && one_scale, ..variables };
         }
         let (outer, step) = (product.tiling.tile[of as usize], product.tiling.tile[2]);
         let (runs, per_line) =
             (outer * step / loader.run, if loader.k_major { step } else { outer } / loader.run);
         // Eight invocations store together. In an f16 slab, they should cover all of the banks.
-        let spread = if form == "f16" && [2, 4].contains(&per_line) { 8 / per_line } else { 1 };
+        let spread = if form == "f16" && [2, 4].contains(&per_line) && product.threads >= 32 {
+            8 / per_line
+        } else {
+            1
+        };
         context! { staged => context! { runs, per_line, spread, per_thread => runs.div_ceil(product.threads) }, ..variables }
     }
 
@@ -166,7 +176,6 @@ impl KernelConfig {
         tables: &[(&'static str, &Port)],
     ) -> Value {
         let dtype = self.matrix(of).dtype;
-        let along = if loader.k_major { 2 } else { of as usize };
         context! {
             name => name(Argument::Matrix(of)),
             type => element_type(dtype),
@@ -176,21 +185,28 @@ impl KernelConfig {
             vector => loader.vector,
             words => (loader.run * dtype.unit_bits() as u32).div_ceil(32),
             tables => tables.iter().map(|(name, _)| *name).collect::<Vec<_>>(),
-            uniform_tables => tables.iter().all(|(_, port)| port.groups[along].is_multiple_of(loader.run)),
+            uniform_tables => uniform_tables(of, loader, tables),
+            scales_sums => false,
         }
     }
+}
+
+/// Whether a run lies within one group of each table.
+fn uniform_tables(of: Of, loader: &Loader, tables: &[(&str, &Port)]) -> bool {
+    let along = if loader.k_major { 2 } else { of as usize };
+    tables.iter().all(|(_, port)| port.groups[along].is_multiple_of(loader.run))
 }
 
 fn main_loop(product: &Product) -> Value {
     let [m, n, _] = product.tiling.tile;
     match product.tiling.method {
-        Method::Registers { sums: [rows, cols], buffers, peel, .. } => {
-            context! { kind => "registers", rows, rounds => rows, quads => cols / 4, buffers, peel }
+        Method::Registers { sums: [rows, cols], buffers, ahead, .. } => {
+            context! { kind => "registers", rows, rounds => rows, quads => cols / 4, buffers, ahead }
         }
-        Method::Matrices { side, subgroups: [down, across], span, buffers, peel, .. } => {
+        Method::Matrices { side, subgroups: [down, across], span, ahead, .. } => {
             let fragments = [m / side / down, n / side / across];
             context! {
-                kind => "matrices", side, span, buffers, peel,
+                kind => "matrices", side, span, ahead, buffers => 1,
                 subgroups => vec![down, across],
                 fragments => fragments.to_vec(),
                 rounds => fragments[0] * fragments[1] / span,
@@ -204,7 +220,7 @@ fn main_loop(product: &Product) -> Value {
                 (product.tiling.meeting_quads(), if k_major { product.loaders[1].run } else { 4 });
             context! { kind => "rows", cols, unroll, depth, batch, rounds => m * cols / 4 / batch, quads => 1 }
         }
-        Method::Plain => context! { kind => "plain", quads => 1 },
+        Method::Plain => context! { kind => "plain", rounds => 1, quads => 1 },
     }
 }
 
@@ -229,6 +245,7 @@ fn element_type(dtype: DType) -> Value {
         mask => format!("{:#X}", (1u64 << bits) - 1),
         integer => dtype.is_integer(),
         signed => dtype.integer_range().is_some_and(|(least, _)| least < 0),
+        has_least => matches!(dtype, DType::Q4K | DType::Q5K),
         block => if dtype.is_blocks() { dtype.block_len() } else { 0 },
     }
 }

@@ -43,9 +43,11 @@ impl Engine {
             .collect();
         let mut measured = Vec::new();
         for batch in entries.chunks(parallelism()).take_while(|_| start.elapsed() < DEADLINE) {
-            for (entry, trials) in
-                batch.iter().zip(side_by_side(batch, |entry| bench.trials(&planner, entry)))
-            {
+            for (entry, trials) in batch.iter().zip(
+                bench
+                    .stopwatch
+                    .keep_warm(|| side_by_side(batch, |entry| bench.trials(&planner, entry))),
+            ) {
                 let (mut samples, calls): (Vec<Sample>, Vec<_>) = trials.into_iter().unzip();
                 for (sample, time_us) in samples.iter_mut().zip(bench.time(&calls).await?) {
                     sample.time_us = time_us;

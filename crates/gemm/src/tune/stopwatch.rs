@@ -60,12 +60,13 @@ impl Stopwatch {
         let (start, known) = (Instant::now(), *self.engine.0.warm_ballast_us.lock());
         let (mut fastest, mut count) = (f32::INFINITY, 2);
         while start.elapsed() < limit.min(WARM_UP)
-            && known.is_none_or(|known| fastest > 1.05 * known)
+            && known.is_none_or(|known| fastest > 1.1 * known)
         {
             let lap = Lap { calls: std::slice::from_ref(ballast), first: 0, count };
             fastest = fastest.min(self.run(&[lap]).await?[0]);
             count = calls_in(Duration::from_millis(10), fastest);
         }
+        log::trace!("warmed for {:?}: {fastest} µs against {known:?}", start.elapsed());
         if start.elapsed() >= WARM_UP {
             *self.engine.0.warm_ballast_us.lock() = Some(fastest);
         }
@@ -87,7 +88,7 @@ impl Stopwatch {
             let ballast = self.ballast.iter().map(|ballast| Lap {
                 calls: std::slice::from_ref(ballast),
                 first: 0,
-                count: 4,
+                count: 8,
             });
             let timed = jobs.iter().zip(counts).map(|(calls, &count)| {
                 turn += count;
@@ -110,6 +111,23 @@ impl Stopwatch {
         let median =
             |mut times: Vec<f32>| *times.select_nth_unstable_by(rounds / 2, f32::total_cmp).1;
         Ok(times.into_iter().map(median).collect())
+    }
+
+    /// Runs `work`, such as compiling or preparing data, while a thread keeps the GPU busy.
+    /// That is quicker than warming it again. On the web it only runs `work`.
+    pub fn keep_warm<T>(&self, work: impl FnOnce() -> T) -> T {
+        #[cfg(not(target_family = "wasm"))]
+        if self.ballast.is_some() {
+            use std::sync::mpsc::{TryRecvError, channel};
+            let (working, finished) = channel::<()>();
+            return std::thread::scope(|scope| {
+                let _working = working;
+                let busy = move || finished.try_recv() == Err(TryRecvError::Empty);
+                scope.spawn(move || while busy() && self.time(&[], Duration::ZERO, 1).is_ok() {});
+                work()
+            });
+        }
+        work()
     }
 
     /// Blocks on [`Self::warm_async`].

@@ -57,13 +57,16 @@ impl Engine {
             own_scratch: false,
             ..preferences.algorithm(algorithm)
         };
+        let stopwatch = Stopwatch::new(self)?;
         let workload = Workload::new(self.runtime(), desc)?;
         let mut judge = Judge::new(&bare, desc, &workload).await?;
         let mut right = Vec::new();
         for batch in candidates.chunks(parallelism()) {
             let plan =
                 |candidate: &Candidate| guarded.plan_with(desc, &preferences(candidate.algorithm));
-            for (Candidate { algorithm, .. }, plan) in batch.iter().zip(side_by_side(batch, plan)) {
+            for (Candidate { algorithm, .. }, plan) in
+                batch.iter().zip(stopwatch.keep_warm(|| side_by_side(batch, plan)))
+            {
                 match async { judge.fault(&guarded, &plan?).await }
                     .await
                     .unwrap_or_else(|error| Some(error.to_string()))
@@ -83,7 +86,7 @@ impl Engine {
             }
         }
 
-        let stopwatch = Stopwatch::new(self)?;
+        log::trace!("checked {} candidates in {:?}", right.len(), start.elapsed());
         stopwatch.warm_async(budget / 4).await?;
         let jobs: Vec<_> = right.iter().map(|(_, calls)| calls.as_slice()).collect();
         let lap = (budget / 4 / (ROUNDS * jobs.len()).max(1) as u32).min(Duration::from_millis(1));
