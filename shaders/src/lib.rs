@@ -31,6 +31,7 @@ pub const FILES: &[(&str, &str)] = files![
     "stages/repack.wgsl",
     "stages/split.wgsl",
     "stages/words.wgsl",
+    "sums.wgsl",
     "types.wgsl",
 ];
 

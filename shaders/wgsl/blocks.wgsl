@@ -1,40 +1,44 @@
 # set format = x.type.name
 # set words = ([x.run, 16] | min if format in ["q4_0", "q5_0"] else x.run) // 4
 # set shifted = not x.type.has_least
+# set width = (2 if shifted else 4) if x.vector else 1
 
 // {{ format }}, one of ggml's block formats. Addresses count 16-bit halves, which is all the alignment
 // that a block has. A run is short enough to have one scale, and each field of its
 // codes is one stretch of bytes. `j` is the run's place in its block.
 
-# if not x.vector
-fn word_{{ n }}(at: u32) -> u32 { return {{ n }}[at / 2u]; }
+# if shifted or not x.vector
+fn word_{{ n }}(at: u32) -> u32 { return {{ n }}{{ "[at / 4u][at / 2u % 2u]" if x.vector else "[at / 2u]" }}; }
 # endif
 
-// The words that hold a stretch of bytes, and how many bits into the first it starts.
+// The words that hold a stretch of bytes, and the half of them where it starts.
 struct Stretch{{ N }} {
-    words: array<u32, {{ words + 1 }}>,
-    skip: u32,
+    words: array<u32, {{ words + width }}>,
+    start: u32,
 }
 
 fn stretch_{{ n }}(at: u32) -> Stretch{{ N }} {
     var stretch: Stretch{{ N }};
-# for w in range(0, words if x.vector else 0, 4)
-    let four{{ w }} = {{ n }}[at / 8u + {{ w // 4 }}u];
+# for load in range(words // width + (1 if shifted else 0))
+# set index = "at / " ~ 2 * width ~ "u + " ~ load ~ "u" if load * width < words else "(at + " ~ (2 * words - 1) ~ "u) / " ~ 2 * width ~ "u"
+    let load{{ load }} = {{ n }}[{{ index }}];
+# for w in range(width)
+    stretch.words[{{ load * width + w }}] = load{{ load }}{{ "[" ~ w ~ "]" if x.vector else "" }};
 # endfor
-# for w in range(words)
-    stretch.words[{{ w }}] = {{ "four" ~ w // 4 * 4 ~ "[" ~ w % 4 ~ "]" if x.vector else n ~ "[at / 2u + " ~ w ~ "u]" }};
 # endfor
 # if shifted
-    stretch.words[{{ words }}] = word_{{ n }}(at + {{ 2 * words - 1 }}u);
-    stretch.skip = at % 2u * 16u;
+    stretch.start = at % {{ 2 * width }}u;
 # endif
     return stretch;
 }
 
 // Four bytes of a stretch.
 fn bytes_{{ n }}(stretch: Stretch{{ N }}, q: u32) -> u32 {
-    let word = stretch.words[q];
-    return select(word, (word >> 16u) | (stretch.words[q + 1u] << 16u), stretch.skip != 0u);
+    var pair = vec2u(stretch.words[q], stretch.words[q + 1u]);
+# if width == 2
+    pair = select(pair, vec2u(pair.y, stretch.words[q + 2u]), stretch.start >= 2u);
+# endif
+    return select(pair.x, (pair.x >> 16u) | (pair.y << 16u), stretch.start % 2u == 1u);
 }
 
 struct Block{{ N }} {

@@ -6,6 +6,7 @@
 //   fn take(round) -> Quads       one round's sums; every invocation calls it
 //   fn place(round, i) -> vec2u   where quad i lies in the tile, or NOWHERE
 // A quad is four neighbours in a row of C.
+# set together = [rounds_together, main.rounds] | min
 # if main.kind == "matrices"
 enable wgpu_cooperative_matrix;
 # endif
@@ -43,15 +44,19 @@ var<private> thread: u32;
 # include "output.wgsl"
 # include "epilogue.wgsl"
 
-// Stores come last, so that no branch divides a round's loads.
-fn emit(tile: Tile, round: u32) {
-    let sums = take(round);
+// Finishes and stores {{ together }} rounds. Their inputs are asked for first, so that the waits overlap.
+fn emit(tile: Tile, first: u32) {
+# for r in range(together)
 # for i in range(main.quads)
-    let at{{ i }} = tile.corner + place(round, {{ i }}u);
-    let bits{{ i }} = finish(at{{ i }}, sums[{{ i }}]);
+    let at{{ r }}_{{ i }} = tile.corner + place(first + {{ r }}u, {{ i }}u);
+    let inputs{{ r }}_{{ i }} = fetch_inputs(at{{ r }}_{{ i }});
 # endfor
+# endfor
+# for r in range(together)
+    let sums{{ r }} = take(first + {{ r }}u);
 # for i in range(main.quads)
-    store(at{{ i }}, tile.slice, bits{{ i }});
+    store(at{{ r }}_{{ i }}, tile.slice, finish(sums{{ r }}[{{ i }}], inputs{{ r }}_{{ i }}));
+# endfor
 # endfor
 }
 
@@ -75,11 +80,11 @@ fn main(
     enter_batch(tile.batch);
     sum_tile(tile);
 # if unroll_rounds
-# for round in range(main.rounds)
+# for round in range(0, main.rounds, together)
     emit(tile, {{ round }}u);
 # endfor
 # else
-    for (var round = 0u; round < ROUNDS; round++) {
+    for (var round = 0u; round < ROUNDS; round += {{ together }}u) {
         emit(tile, round);
     }
 # endif

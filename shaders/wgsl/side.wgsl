@@ -17,11 +17,18 @@ fn fetch_{{ s }}(at: vec3u) -> vec2u {
 fn decode_{{ s }}(fetched: vec2u) -> {{ value }} { return decode_{{ side.type.name }}(fetched.x, fetched.y); }
 fn {{ s }}_at(at: vec3u) -> {{ value }} { return decode_{{ s }}(fetch_{{ s }}(at)); }
 
-fn {{ s }}_quad(at: vec2u, k: u32) -> vec4<{{ value }}> {
-    return vec4(
+// The same for a quad of C.
+fn fetch_{{ s }}_quad(at: vec2u, k: u32) -> array<vec2u, 4> {
+    return array(
 # for i in range(4)
-        {{ s }}_at(inside(at + vec2u(0u, {{ i }}u), k)),
+        fetch_{{ s }}(inside(at + vec2u(0u, {{ i }}u), k)),
 # endfor
     );
 }
+
+fn decode_{{ s }}_quad(quad: array<vec2u, 4>) -> vec4<{{ value }}> {
+    return vec4(decode_{{ s }}(quad[0]), decode_{{ s }}(quad[1]), decode_{{ s }}(quad[2]), decode_{{ s }}(quad[3]));
+}
+
+fn {{ s }}_quad(at: vec2u, k: u32) -> vec4<{{ value }}> { return decode_{{ s }}_quad(fetch_{{ s }}_quad(at, k)); }
 

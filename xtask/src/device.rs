@@ -49,25 +49,32 @@ pub fn adapters() -> Vec<wgpu::Adapter> {
     adapters
 }
 
+/// All that makes wgemm fast on `adapter`.
+#[allow(unsafe_code)]
+pub fn recommended(adapter: &wgpu::Adapter) -> wgpu::DeviceDescriptor<'static> {
+    // SAFETY: trying wgpu's experimental cooperative matrices is what this program is for.
+    let experimental_features = unsafe { wgpu::ExperimentalFeatures::enabled() };
+    let mut descriptor = wgpu::DeviceDescriptor { experimental_features, ..Default::default() };
+    wgemm::recommend(adapter, &mut descriptor);
+    descriptor
+}
+
 impl DeviceFlags {
     pub fn engine(&self, options: EngineOptions) -> Result<Engine> {
         self.engine_with(options, |_| ())
     }
 
     /// As [`Self::engine`], with the last word on the device's descriptor.
-    #[allow(unsafe_code)]
     pub fn engine_with(
         &self,
         mut options: EngineOptions,
         edit: impl FnOnce(&mut wgpu::DeviceDescriptor<'_>),
     ) -> Result<Engine> {
         let adapter = self.adapter()?;
-        let mut descriptor = wgpu::DeviceDescriptor::default();
-        if self.limits == Limits::Recommended {
-            // SAFETY: trying wgpu's experimental cooperative matrices is what this program is for.
-            descriptor.experimental_features = unsafe { wgpu::ExperimentalFeatures::enabled() };
-            wgemm::recommend(&adapter, &mut descriptor);
-        }
+        let mut descriptor = match self.limits {
+            Limits::Recommended => recommended(&adapter),
+            Limits::Default => wgpu::DeviceDescriptor::default(),
+        };
         edit(&mut descriptor);
         let (device, queue) = block_on(adapter.request_device(&descriptor))?;
         if let Some(path) = &self.profile {

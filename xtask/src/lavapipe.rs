@@ -15,9 +15,9 @@ const RERUN: &str = "WGEMM_LAVAPIPE";
 /// Whether the adapter that would be picked is there, with cooperative matrices if those are needed.
 pub fn has_adapter(with_matrices: bool) -> bool {
     let matrices = Features::EXPERIMENTAL_COOPERATIVE_MATRIX;
-    device::adapters()
-        .first()
-        .is_some_and(|adapter| !with_matrices || adapter.features().contains(matrices))
+    device::adapters().first().is_some_and(|adapter| {
+        !with_matrices || device::recommended(adapter).required_features.contains(matrices)
+    })
 }
 
 /// Sets up lavapipe and runs this program again with `args`, since drivers are found at start-up.

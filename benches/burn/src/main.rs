@@ -54,7 +54,8 @@ fn measure(device: &Device, size: &Size, dtype: DType) -> (f64, f64) {
         Tensor::<3>::random(shape, Distribution::Uniform(-1.0, 1.0), (device, dtype))
     };
     let a = random([batch, m, k]);
-    let copies: Vec<Tensor<3>> = (0..(ROTATION_BYTES / (batch * n * k * dtype.size())).clamp(1, 32))
+    let copies: Vec<Tensor<3>> = (0..(ROTATION_BYTES / (batch * n * k * dtype.size()))
+        .clamp(1, 32))
         .map(|_| match size.b_transposed {
             true => random([batch, n, k]).swap_dims(1, 2),
             false => random([batch, k, n]),

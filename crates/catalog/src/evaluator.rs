@@ -16,7 +16,7 @@ pub struct Hardware {
     pub launch_us: f32,
     /// The time of an extra stage that moves nothing.
     pub stage_us: f32,
-    /// The speed at which extra stages move bytes, which are often in the cache.
+    /// The speed of [`Stages::traffic`].
     pub stage_bandwidth: f32,
     /// How many times slower arithmetic gets under sustained load; 1 if the clock holds.
     pub throttle: f32,
@@ -180,7 +180,8 @@ impl Evaluator {
 
         let launch_us = hardware.launch_us;
         let stages_us = stages.launches as f32 * hardware.stage_us
-            + stages.traffic as f32 / hardware.stage_bandwidth;
+            + stages.traffic as f32 / hardware.stage_bandwidth
+            + stages.streamed as f32 / hardware.bandwidth;
         let time_us = launch_us + smooth_max(compute_us, memory_us) + stages_us;
         Estimate { time_us, launch_us, compute_us, memory_us, stages_us, k0: derived.k0 }
     }

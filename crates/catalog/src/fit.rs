@@ -33,6 +33,12 @@ impl Evaluator {
             let model =
                 |[step_us, tile_us, step_latency_us, tile_latency_us, memory_efficiency]: [f32;
                      5]| {
+                    // Few samples are bound by memory, and a free efficiency would stand in for other costs.
+                    let memory_efficiency = f32::clamp(
+                        memory_efficiency,
+                        0.9 * prior.memory_efficiency,
+                        1.5 * prior.memory_efficiency,
+                    );
                     Coefficients {
                         resident,
                         step_us,

@@ -55,8 +55,10 @@ impl Problem {
 pub struct Stages {
     /// How many there are.
     pub launches: u32,
-    /// The bytes that they move, and that the main kernel moves for them.
+    /// The bytes that pass between them and the main kernel, mostly through the cache.
     pub traffic: u64,
+    /// The bytes that they move to and from memory.
+    pub streamed: u64,
     /// The scratch that the whole algorithm needs, in bytes.
     pub scratch: u64,
 }
@@ -98,6 +100,6 @@ impl<P> Route<P> for Problem {
         }
         let Sizes { batch, m, n, .. } = self.sizes;
         let scratch = [batch, m, n, slices.into()].into_iter().try_fold(4, u64::checked_mul)?;
-        Some(Stages { launches: 1, traffic: scratch.checked_mul(2)?, scratch })
+        Some(Stages { launches: 1, traffic: scratch.checked_mul(2)?, streamed: 0, scratch })
     }
 }

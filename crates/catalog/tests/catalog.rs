@@ -85,11 +85,11 @@ fn each_input_moves_the_score() {
             > 5.0 * (wave - time(evaluator, problem(39, 64, 32, 512)))
     );
 
-    let stages = Stages { launches: 2, traffic: 400_000, scratch: 0 };
+    let stages = Stages { launches: 2, traffic: 400_000, streamed: 400_000, scratch: 0 };
     let derived = evaluator.derive(&SHAPE, &MODEL, base.sizes, 1);
     let staged = evaluator.score(&SHAPE, &MODEL, &base, &derived, &stages);
     assert_eq!(staged, evaluator.estimate(&SHAPE, &MODEL, &base, 1, &stages));
-    assert_eq!((staged.stages_us, staged.k0), (7.0, 512));
+    assert_eq!((staged.stages_us, staged.k0), (9.0, 512));
 }
 
 #[test]

@@ -130,7 +130,12 @@ pub fn recommend<L>(adapter: &wgpu::Adapter, descriptor: &mut wgpu::wgt::DeviceD
         | Features::IMMEDIATES
         | Features::PIPELINE_CACHE
         | Features::TIMESTAMP_QUERY;
-    if descriptor.experimental_features.is_enabled() && adapter.features().contains(MATRIX_FEATURES)
+    // At other subgroup sizes lavapipe lists matrices but lacks the feature, and wgpu then panics.
+    let info = adapter.get_info();
+    let phantom = info.device_type == DeviceType::Cpu && info.subgroup_max_size != 8;
+    if !phantom
+        && descriptor.experimental_features.is_enabled()
+        && adapter.features().contains(MATRIX_FEATURES)
     {
         wanted |= MATRIX_FEATURES;
     }

@@ -7,6 +7,7 @@ mod describe;
 mod engine;
 mod error;
 mod host;
+mod linear;
 mod plan;
 mod problem;
 mod quantize;
@@ -22,8 +23,9 @@ pub use describe::{
 pub use engine::{Engine, EngineOptions, View};
 pub use error::{Error, Result};
 pub use host::{Element, HostMatrix};
+pub use linear::LinearWeights;
 pub use plan::{BoundGemm, Outline, Plan, ScratchKey};
-pub use quantize::{Quantized, QuantizedBuffers};
+pub use quantize::Quantized;
 pub use select::{Planner, Preferences, Profile};
 pub use tune::{FileError, Measurement, Stopwatch};
 pub use wgemm_catalog::{AlgorithmConfig, AlgorithmDesc, AlgorithmId};

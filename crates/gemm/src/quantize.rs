@@ -2,7 +2,7 @@
 
 use wgemm_kernel::Runtime;
 
-use crate::{Argument, Axis, DType, Error, GemmArgs, GemmDesc, Matrix, Of, Result};
+use crate::{Argument, DType, Error, LinearWeights, Matrix, Result};
 
 /// The weights of a linear layer as 8-bit or 4-bit integers, to be the B of a product.
 ///
@@ -27,16 +27,6 @@ pub struct Quantized {
     zero_points: Option<Vec<u8>>,
 }
 
-/// [`Quantized`] weights on a device.
-#[derive(Clone, Debug)]
-pub struct QuantizedBuffers {
-    weights: Matrix,
-    table: Matrix,
-    codes: wgpu::Buffer,
-    scales: wgpu::Buffer,
-    zero_points: Option<wgpu::Buffer>,
-}
-
 impl Quantized {
     /// Rounds `weights`, row-major `[outputs, inputs]` as PyTorch stores a linear layer, to the
     /// nearest codes of `dtype`. `group` must divide `inputs`.
@@ -57,10 +47,7 @@ impl Quantized {
         let fault = if outputs.checked_mul(inputs) != Some(weights.len() as u64) {
             Some(format!("{} weights are not {outputs}×{inputs}", weights.len()))
         } else if group == 0 || !inputs.is_multiple_of(group) {
-            Some(format!(
-                "groups of {group} do not divide its {inputs} elements along {:?}",
-                Axis::K
-            ))
+            Some(format!("groups of {group} do not divide its {inputs} elements along K"))
         } else {
             weights
                 .iter()
@@ -111,39 +98,16 @@ impl Quantized {
     }
 
     /// Copies the weights to a device.
-    pub fn upload(&self, runtime: &Runtime) -> Result<QuantizedBuffers> {
+    pub fn upload(&self, runtime: &Runtime) -> Result<LinearWeights> {
         let [outputs, inputs, groups] = self.shape;
-        Ok(QuantizedBuffers {
-            weights: Matrix::new(self.dtype, [outputs, inputs]).transposed(),
-            table: Matrix::new(DType::F32, [outputs, groups]).transposed(),
-            codes: runtime.upload(&self.codes)?,
-            scales: runtime.upload(&self.scales)?,
-            zero_points: self.zero_points().map(|bytes| runtime.upload(bytes)).transpose()?,
-        })
-    }
-}
-
-impl QuantizedBuffers {
-    /// The product of `a` and these weights, with their scales and zero points.
-    pub fn desc(&self, a: Matrix, c: Matrix) -> GemmDesc {
-        let desc = GemmDesc::new(a, self.weights, c).scale(Of::B, self.table);
-        match self.zero_points {
-            Some(_) => desc.zero_point(
-                Of::B,
-                Matrix::strided(self.weights.dtype(), self.table.shape(), self.table.strides()),
-            ),
-            None => desc,
+        let table = |dtype| Matrix::new(dtype, [outputs, groups]).transposed();
+        let mut weights =
+            LinearWeights::from_bytes(runtime, &self.codes, self.dtype, [outputs, inputs])?;
+        weights.scales = Some((table(DType::F32), runtime.upload(&self.scales)?));
+        if let Some(bytes) = self.zero_points() {
+            weights.zero_points = Some((table(self.dtype), runtime.upload(bytes)?));
         }
-    }
-
-    /// The arguments that go with [`Self::desc`].
-    pub fn args<'a>(
-        &'a self,
-        a: impl Into<crate::Location<'a>>,
-        c: impl Into<crate::Location<'a>>,
-    ) -> GemmArgs<'a> {
-        let args = GemmArgs::new(a, &self.codes, c).scale(Of::B, &self.scales);
-        self.zero_points.iter().fold(args, |args, buffer| args.zero_point(Of::B, buffer))
+        Ok(weights)
     }
 }
 

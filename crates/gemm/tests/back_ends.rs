@@ -47,6 +47,8 @@ fn covering() -> Vec<GemmDesc> {
         .aliased(),
     );
 
+    descs.push(product([F16; 3], [64; 3], true).sums(Sums::ColumnsOfB, Matrix::new(F32, [1, 64])));
+
     use PostOp::*;
     let unary = [
         Relu,

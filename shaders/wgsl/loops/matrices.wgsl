@@ -47,6 +47,12 @@ fn put_{{ n }}(index: u32, quad: vec4<f16>) {
 # endfor
 # endif
 }
+# if summed == n
+
+fn slab_element(buffer: u32, outer: u32, k: u32) -> f32 {
+    return f32(slab_{{ n }}[index_{{ n }}(buffer, vec2u(outer, k))]{{ ("[k % 4u]" if x.k_major else "[outer % 4u]") if main.vector_pointers else "" }});
+}
+# endif
 # endfor
 
 # for i in range(rows)
@@ -82,8 +88,7 @@ fn multiply(buffer: u32) {
 
 // Fragments have no element access, so sums leave through workgroup memory, a block a round.
 const BLOCK = SIDE * SUBGROUPS * vec2u(1u, SPAN);
-// Workgroup memory limits how many workgroups a unit holds, so a narrow block is not padded.
-const BLOCK_PITCH = BLOCK.y + 8u * (SPAN - 1u);
+const BLOCK_PITCH = BLOCK.y + {{ main.block_padding }}u;
 const BLOCK_QUADS = BLOCK.x * BLOCK.y / 4u;
 var<workgroup> block: array<f32, BLOCK.x * BLOCK_PITCH>;
 

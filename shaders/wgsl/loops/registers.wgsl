@@ -47,6 +47,12 @@ fn index_{{ n }}(buffer: u32, at: vec2u) -> u32 { return (buffer * DEPTH + at.y)
 fn put_{{ n }}(index: u32, quad: vec4f) { slab_{{ n }}[index] = quad; }
 fn get_{{ n }}(first: u32, shift: u32) -> vec4f { return slab_{{ n }}[first + shift]; }
 # endif
+# if summed == n
+
+fn slab_element(buffer: u32, outer: u32, k: u32) -> f32 {
+    return slab_{{ n }}[index_{{ n }}(buffer, vec2u(outer, k))]{{ "" if x.k_major else "[outer % 4u]" }};
+}
+# endif
 # endfor
 
 var<private> sums: array<array<vec4<{{ "i32" if integer else "f32" }}>, QUADS>, ROUNDS>;

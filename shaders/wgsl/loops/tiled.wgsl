@@ -1,7 +1,8 @@
 // The loop over K that register tiles and cooperative matrices share. Each step multiplies one
 // slab of A and B from workgroup memory, while the next ones are on their way into registers.
 //
-// The multiply step supplies `index_a`, `put_a`, the same for B, `multiply` and, for integers, `fold`.
+// The multiply step supplies `index_a`, `put_a`, the same for B, `multiply`,
+// `fold` for integers and `slab_element` for `sum_ab`.
 
 struct Slab {
 # for x in loaders
@@ -56,6 +57,9 @@ fn stash(slab: Slab, buffer: u32, ragged: bool) {
 # endfor
 }
 
+# if summed
+# include "sums.wgsl"
+# endif
 fn sum_tile(tile: Tile) {
     // A slab that crosses the end of K goes first, so that the loop needs no guards.
     let rest = (tile.k_end - tile.k_begin) % TILE_K;
@@ -82,6 +86,9 @@ fn sum_tile(tile: Tile) {
         loop {
 # for d in range(main.ahead)
             multiply(buffer);
+# if summed
+            add_lines(tile, buffer);
+# endif
 # if integer and (integer.group or integer.exact_run)
             if {{ "next % GROUP == 0u" if integer.group else "false" }}{{ " || unfolded + TILE_K > " ~ integer.exact_run ~ "u" if integer.exact_run else "" }} {
                 fold(tile, k, unfolded);
@@ -108,6 +115,10 @@ fn sum_tile(tile: Tile) {
         }
     }
     multiply(buffer);
+# if summed
+    add_lines(tile, buffer);
+    store_lines(tile);
+# endif
 # if integer
     fold(tile, k, unfolded);
 # endif

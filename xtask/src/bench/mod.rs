@@ -160,13 +160,16 @@ impl Bench<'_> {
             engine.plan_with(&desc, &self.preferences.algorithm(algorithm))
         };
         let oracle = self.stopwatch.keep_warm(|| Oracle::new(case));
-        let mut jobs = vec![self.stopwatch.keep_warm(|| self.verified(&oracle, &plan(chosen)?))?];
+        let mut jobs =
+            vec![self.stopwatch.keep_warm(|| verified(engine, &oracle, &plan(chosen)?))?];
         let tune = |seconds: u16| {
             engine.tune(&desc, &self.preferences, Duration::from_secs(seconds.into()))
         };
         let candidates = self.flags.tune.map(tune).transpose()?.unwrap_or_default();
         if let Some(best) = candidates.first().filter(|best| best.algorithm.id() != chosen.id()) {
-            jobs.push(self.stopwatch.keep_warm(|| self.verified(&oracle, &plan(best.algorithm)?))?);
+            jobs.push(
+                self.stopwatch.keep_warm(|| verified(engine, &oracle, &plan(best.algorithm)?))?,
+            );
         }
 
         self.stopwatch.warm(Duration::MAX)?;
@@ -200,31 +203,24 @@ impl Bench<'_> {
                 .collect(),
         })
     }
+}
 
-    /// Checks a plan's result. Gives its relative error, and a call for each copy of B.
-    fn verified(&self, oracle: &Oracle, plan: &Plan) -> Result<(f64, Vec<BoundGemm>)> {
-        let (placed, runtime) = (Placed::new(&self.engine, oracle, 0)?, self.engine.runtime());
-        let error = placed.verify(plan)?;
-        let (weights, offset) = (placed.slice(Argument::B), oracle.tensors[&Argument::B].offset);
-        let mut calls = vec![plan.bind(&placed.args())?];
-        for _ in 1..copies(weights.size()) {
-            let (copy, mut encoder) = (
-                runtime.storage(weights.size())?,
-                runtime.device().create_command_encoder(&Default::default()),
-            );
-            encoder.copy_buffer_to_buffer(
-                weights.buffer(),
-                weights.offset(),
-                &copy,
-                0,
-                weights.size(),
-            );
-            runtime.queue().submit([encoder.finish()]);
-            calls
-                .push(plan.bind(&placed.args().operand(Argument::B, Location::at(&copy, offset)))?);
-        }
-        Ok((error, calls))
+/// Checks a plan's result. Gives its relative error, and a call for each copy of B.
+pub fn verified(engine: &Engine, oracle: &Oracle, plan: &Plan) -> Result<(f64, Vec<BoundGemm>)> {
+    let (placed, runtime) = (Placed::new(engine, oracle, 0)?, engine.runtime());
+    let error = placed.verify(plan)?;
+    let (weights, offset) = (placed.slice(Argument::B), oracle.tensors[&Argument::B].offset);
+    let mut calls = vec![plan.bind(&placed.args())?];
+    for _ in 1..copies(weights.size()) {
+        let (copy, mut encoder) = (
+            runtime.storage(weights.size())?,
+            runtime.device().create_command_encoder(&Default::default()),
+        );
+        encoder.copy_buffer_to_buffer(weights.buffer(), weights.offset(), &copy, 0, weights.size());
+        runtime.queue().submit([encoder.finish()]);
+        calls.push(plan.bind(&placed.args().operand(Argument::B, Location::at(&copy, offset)))?);
     }
+    Ok((error, calls))
 }
 
 fn copies(bytes: u64) -> u64 {

@@ -177,6 +177,11 @@ impl GemmDesc {
         self
     }
 
+    /// A, B or C.
+    pub fn matrix(&self, of: Of) -> Matrix {
+        self.matrices[of as usize]
+    }
+
     /// Every operand and output: the matrices, the tables, the post-ops' operands and the sums.
     pub fn operands(&self) -> impl Iterator<Item = (Argument, Table)> + '_ {
         let matrices = [Argument::A, Argument::B, Argument::C].into_iter().zip(self.matrices);

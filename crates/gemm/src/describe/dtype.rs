@@ -140,9 +140,10 @@ impl DType {
         }
     }
 
-    /// Whether starting on a 16-byte boundary helps. It does not if the next block will be off it.
-    pub(crate) const fn has_wide_loads(self) -> bool {
-        !self.is_blocks() || self.facts().2.is_multiple_of(128)
+    /// The widest load that pays for blocks. Those that are not whole 16-byte words start anywhere
+    /// in one, and picking them out of it costs more than the load saves.
+    pub(crate) const fn block_load_bytes(self) -> u64 {
+        if self.facts().2.is_multiple_of(128) { 16 } else { 8 }
     }
 
     /// The mean bytes of an element.

@@ -1,5 +1,7 @@
 //! The engine: a planner, a device, and the kernels and scratch that plans share.
 
+#[cfg(test)]
+mod faults;
 mod one_call;
 mod options;
 mod pool;

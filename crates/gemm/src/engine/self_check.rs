@@ -34,7 +34,10 @@ impl Engine {
     }
 
     /// The known product, and the algorithm of the smallest kernel that runs it with `feature`.
-    fn known_product(&self, feature: Features) -> Result<Option<(GemmDesc, Preferences)>> {
+    pub(super) fn known_product(
+        &self,
+        feature: Features,
+    ) -> Result<Option<(GemmDesc, Preferences)>> {
         let matrix =
             |dtype, rows: usize, cols: usize| Matrix::new(dtype, [rows as u64, cols as u64]);
         let desc = GemmDesc::new(

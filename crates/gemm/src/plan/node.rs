@@ -34,12 +34,14 @@ struct Product {
 }
 
 impl Node {
-    /// The stages of algorithm `id` on its route, and their bookings. New kernels join `kernels`.
+    /// The stages of algorithm `id` on its route, and their bookings. The main kernel also writes
+    /// `sums`, if given. New kernels join `kernels`.
     pub fn new(
         planner: &Planner,
         route: Route,
         extents: &Extents,
         id: AlgorithmId,
+        sums: Option<View>,
         kernels: &mut Vec<KernelConfig>,
     ) -> Result<(Self, Registry<ScratchKey>)> {
         let (capabilities, entry) = (planner.capabilities(), planner.entry(id));
@@ -53,8 +55,8 @@ impl Node {
             gathered: &route.gathered,
         };
         let partials = (cut.slices > 1).then(|| route.partials(&cut.window));
-        let main =
-            (extents[K] > 0).then(|| configure.product(entry, partials.map(|(view, _)| view)));
+        let main = (extents[K] > 0)
+            .then(|| configure.product(entry, partials.map(|(view, _)| view), sums));
         let reduce =
             (partials.is_some() || main.is_none()).then(|| configure.reduce(partials, cut.slices));
         let [main, reduce] =
@@ -100,7 +102,7 @@ impl Node {
         &self,
         context: &mut Context<'_, '_>,
         extents: &Extents,
-        factors: [f32; 2],
+        factors: [f32; 3],
     ) -> Result<()> {
         if is_empty(extents) {
             return Ok(());
@@ -143,12 +145,13 @@ impl Node {
         let gathers = gathered.iter().map(|view| format!("gather {}", view.role));
         let main = main.iter().filter_map(|stage| match &kernels[stage.kernel].body {
             Body::Product(product) => Some(format!(
-                "{} on windows of {}×{}×{}, K in {slices} × {}",
+                "{} on windows of {}×{}×{}, K in {slices} × {}{}",
                 product.tiling.name(),
                 window[M],
                 window[N],
                 window[K],
                 self.product.shape.k0(window[K], *slices),
+                if product.summed.is_some() { ", with sum_ab" } else { "" },
             )),
             _ => None,
         });
@@ -165,7 +168,7 @@ impl Product {
         &self,
         context: &mut Context<'_, '_>,
         extents: &Extents,
-        factors: [f32; 2],
+        factors: [f32; 3],
     ) -> Result<()> {
         for (key, bytes) in self.pieces {
             context.require(key, bytes)?;

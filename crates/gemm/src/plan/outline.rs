@@ -3,14 +3,19 @@
 use std::fmt;
 use std::ops::RangeInclusive;
 
-use wgemm_catalog::AlgorithmDesc;
+use wgemm_catalog::{AlgorithmDesc, Candidate};
 use wgemm_scratch::Registry;
 
 use super::context::Context;
 use super::node::Node;
 use crate::problem::{Problem, is_empty};
+use crate::select::Route;
 use crate::shader::KernelConfig;
 use crate::{Axis, GemmDesc, Planner, Preferences, Result, ScratchKey};
+
+/// The share of a product's time that summing lines in its main loop is taken to add. `sum_ab` is
+/// fused when a stage of its own would take longer.
+const FUSING_COST: f32 = 0.1;
 
 /// All of a plan but its compiled kernels. It prints as the normalised problem, the stages and the
 /// scratch tree.
@@ -58,37 +63,69 @@ impl Outline {
         let bounds = ranges
             .each_ref()
             .map(|range| range.as_ref().map_or(Vec::new(), |range| bounds(range, factor)));
-        let (mut kernels, mut registry, mut cases) = (Vec::new(), Registry::new(), Vec::new());
-        for index in 0..bounds.iter().map(|bounds| bounds.len().max(1)).product() {
-            let sizes = sizes_of_case(&bounds, index);
-            // Nothing here is live together, so it all shares one stretch of scratch.
-            let mut node = |problem: &Problem,
-                            preferences: &Preferences,
-                            key: ScratchKey,
-                            step: usize|
-             -> Result<_> {
-                let extents = problem.sized(sizes);
-                if is_empty(&extents) {
-                    return Ok(None);
-                }
-                let (route, candidate) = planner.choose(problem, &extents, preferences, 0)?;
-                let (node, bookings) =
-                    Node::new(planner, route, &extents, candidate.algorithm.id(), &mut kernels)?;
-                registry.during(step as u32..=step as u32).nest(key, &bookings)?;
-                Ok(Some((node, candidate.algorithm)))
-            };
-            let (main, algorithm) =
-                node(&product, preferences, ScratchKey::Product(index), 2 * index)?.unzip();
-            let automatic = preferences.algorithm(AlgorithmDesc::default());
-            let sums = sums
-                .as_ref()
-                .map(|sums| node(sums, &automatic, ScratchKey::Sums(index), 2 * index + 1));
-            let sums = sums.transpose()?.flatten().map(|(node, _)| node);
-            cases.push(Case { algorithm: algorithm.unwrap_or_default(), product: main, sums });
-        }
         let binding_align =
             planner.capabilities().limits.min_storage_buffer_offset_alignment.max(16).into();
-        Ok(Self { product, sums, ranges, kernels, registry, binding_align, bounds, cases })
+        let (kernels, registry, cases) = Default::default();
+        let mut outline =
+            Self { product, sums, ranges, kernels, registry, binding_align, bounds, cases };
+        for _ in 0..outline.bounds.iter().map(|bounds| bounds.len().max(1)).product() {
+            outline.add_case(planner, preferences)?;
+        }
+        Ok(outline)
+    }
+
+    fn add_case(&mut self, planner: &Planner, preferences: &Preferences) -> Result<()> {
+        let index = self.cases.len();
+        let sizes = sizes_of_case(&self.bounds, index);
+        let choose = |problem: &Problem, preferences: &Preferences| {
+            let extents = problem.sized(sizes);
+            (!is_empty(&extents))
+                .then(|| planner.choose(problem, &extents, preferences, 0))
+                .transpose()
+        };
+        let product = choose(&self.product, preferences)?;
+        let automatic = preferences.algorithm(AlgorithmDesc::default());
+        let sums = self.sums.as_ref().map_or(Ok(None), |sums| choose(sums, &automatic))?;
+        let fused =
+            product.as_ref().zip(sums.as_ref()).and_then(|((route, product), (_, sums))| {
+                let id = product.algorithm.id();
+                let view = route.fusible_sums(
+                    &planner.entry(id).payload,
+                    id.slices,
+                    planner.capabilities().bindings(),
+                );
+                view.filter(|_| sums.estimate.time_us > FUSING_COST * product.estimate.time_us)
+            });
+
+        // No two nodes are live together, so they all share one stretch of scratch.
+        let algorithm =
+            product.as_ref().map(|(_, candidate)| candidate.algorithm).unwrap_or_default();
+        let mut node = |choice: Option<(Route, Candidate)>,
+                        problem: Option<&Problem>,
+                        key,
+                        step: usize|
+         -> Result<_> {
+            let Some(((route, candidate), problem)) = choice.zip(problem) else { return Ok(None) };
+            let (node, bookings) = Node::new(
+                planner,
+                route,
+                &problem.sized(sizes),
+                candidate.algorithm.id(),
+                fused,
+                &mut self.kernels,
+            )?;
+            self.registry.during(step as u32..=step as u32).nest(key, &bookings)?;
+            Ok(Some(node))
+        };
+        let product = node(product, Some(&self.product), ScratchKey::Product(index), 2 * index)?;
+        let sums = node(
+            sums.filter(|_| fused.is_none()),
+            self.sums.as_ref(),
+            ScratchKey::Sums(index),
+            2 * index + 1,
+        )?;
+        self.cases.push(Case { algorithm, product, sums });
+        Ok(())
     }
 
     /// The algorithm for the largest sizes, with the most scratch for any.
@@ -116,8 +153,13 @@ impl Outline {
         let Case { product, sums, .. } = &self.cases[index];
         let args = context.args;
         let parts = [
-            (product, Some(&self.product), ScratchKey::Product(index), [args.alpha, args.beta]),
-            (sums, self.sums.as_ref(), ScratchKey::Sums(index), [1.0, args.sums_beta]),
+            (
+                product,
+                Some(&self.product),
+                ScratchKey::Product(index),
+                [args.alpha, args.beta, args.sums_beta],
+            ),
+            (sums, self.sums.as_ref(), ScratchKey::Sums(index), [1.0, args.sums_beta, 0.0]),
         ];
         for (node, problem, key, factors) in parts {
             if let (Some(node), Some(problem)) = (node, problem) {

@@ -4,7 +4,7 @@ use wgemm_kernel::Arg;
 
 use super::context::Context;
 use crate::problem::{K, M, N, Source, View, Window, batches};
-use crate::shader::{Binding, GATHERED, KernelConfig, SCALARS, name};
+use crate::shader::{Binding, FACTORS, GATHERED, KernelConfig, SCALARS, name};
 use crate::{Argument, PostOp, Result, ScratchKey};
 
 #[derive(Clone, Debug)]
@@ -26,8 +26,8 @@ pub struct Launch<'a> {
     /// Where its partial sums go: this many strides into their piece.
     pub first_slice: u64,
     pub slice_stride: u64,
-    /// Alpha and beta.
-    pub factors: [f32; 2],
+    /// Alpha, beta, and the beta of a fused `sum_ab`.
+    pub factors: [f32; 3],
     pub post_ops: &'a [PostOp],
     /// Where each gathered operand starts in their piece, in its elements.
     pub gathered: &'a [(Argument, u64)],
@@ -43,7 +43,7 @@ impl Launch<'_> {
             axes: None,
             first_slice: 0,
             slice_stride: 0,
-            factors: [1.0, 0.0],
+            factors: [1.0, 0.0, 0.0],
             post_ops: &[],
             gathered: &[],
         }
@@ -69,7 +69,7 @@ impl Stage {
     /// Adds its dispatch. The arguments follow `shader::interface`, and the kernel crate checks that.
     pub fn launch(&self, context: &mut Context<'_, '_>, launch: &Launch<'_>) -> Result<()> {
         let (config, window) = (self.config(context), &launch.window);
-        let mut args = Vec::with_capacity(2 * self.views.len() + SCALARS.len() + 4);
+        let mut args = Vec::with_capacity(2 * self.views.len() + SCALARS.len() + FACTORS.len() + 2);
         let mut places = Vec::with_capacity(self.views.len());
         for (port, view) in config.ports.iter().zip(&self.views) {
             let offset = match port.binding {
@@ -128,7 +128,9 @@ impl Stage {
         let scalars =
             SCALARS.into_iter().zip([m, n, k, launch.k0, slices, batches, launch.slice_stride]);
         args.extend(scalars.map(|(name, value)| Arg::u32(name, value as u32)));
-        args.extend([Arg::f32("alpha", launch.factors[0]), Arg::f32("beta", launch.factors[1])]);
+        args.extend(
+            FACTORS.into_iter().zip(launch.factors).map(|(name, value)| Arg::f32(name, value)),
+        );
         for (port, view) in config.ports.iter().zip(&self.views) {
             if let Source::Host(argument) = view.source {
                 args.push(Arg::u32(name(port.role), context.host_word(argument)));

@@ -33,6 +33,8 @@ pub struct Problem {
     pub ranged: [Option<Axis>; 7],
     /// A, B and C, then the side operands.
     pub views: Vec<View>,
+    /// The second output, with the role of the matrix that it sums, in case a kernel fuses it.
+    pub sums: Option<View>,
     pub post_ops: Vec<PostOp>,
     pub beta: bool,
     pub math: Math,

@@ -46,11 +46,17 @@ impl Problem {
             } else {
                 Source::Buffer(role)
             };
-            let aligned = role == Argument::Matrix(of)
-                && !desc.unaligned[of as usize]
-                && dtype.has_wide_loads();
+            let aligned = role == Argument::Matrix(of) && !desc.unaligned[of as usize];
             View { role, source, dtype, strides, groups, aligned }
         };
+        let sums = desc.sums.map(|(sums, output)| {
+            let summed = if sums == Sums::RowsOfA { Argument::A } else { Argument::B };
+            View {
+                source: Source::Buffer(Argument::Sums),
+                aligned: false,
+                ..view((summed, output.into()))
+            }
+        });
         Self {
             extents,
             ranged,
@@ -59,6 +65,7 @@ impl Problem {
                 .filter(|(argument, _)| *argument != Argument::Sums)
                 .map(view)
                 .collect(),
+            sums,
             post_ops: desc.post_ops.clone(),
             beta: desc.beta,
             math: desc.math,
@@ -96,7 +103,7 @@ impl Problem {
         while let Some((outer, inner)) =
             pairs().find(|&(outer, inner)| self.can_merge(outer, inner))
         {
-            for view in &mut self.views {
+            for view in self.views.iter_mut().chain(&mut self.sums) {
                 let stride = std::mem::take(&mut view.strides[outer]);
                 if self.extents[inner] == 1 {
                     view.strides[inner] = stride;
@@ -135,13 +142,13 @@ impl Problem {
             && (length > 1 || (length == 1 && inner >= M))
             && count * length <= MAX_EXTENT
             && [self.ranged[outer], self.ranged[inner]] == [None; 2]
-            && self.views.iter().all(continues)
+            && self.views.iter().chain(&self.sums).all(continues)
     }
 
     fn swap_axes(&mut self, first: usize, second: usize) {
         self.extents.swap(first, second);
         self.ranged.swap(first, second);
-        for view in &mut self.views {
+        for view in self.views.iter_mut().chain(&mut self.sums) {
             view.strides.swap(first, second);
             view.groups.swap(first, second);
         }
@@ -151,7 +158,7 @@ impl Problem {
     fn transpose(&mut self) {
         self.swap_axes(M, N);
         self.views.swap(0, 1);
-        for view in &mut self.views {
+        for view in self.views.iter_mut().chain(&mut self.sums) {
             if let Argument::Matrix(of) | Argument::Scale(of) | Argument::ZeroPoint(of) =
                 &mut view.role
             {

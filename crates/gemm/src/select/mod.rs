@@ -7,6 +7,7 @@ mod priors;
 mod profile;
 mod route;
 mod staging;
+mod suitability;
 mod tiling;
 
 pub use planner::Planner;

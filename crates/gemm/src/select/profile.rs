@@ -25,7 +25,8 @@ pub struct Profile {
 const FORMAT: file::Format = file::Format { name: "wgemm profile", version: 1 };
 
 /// Outputs of `cargo xtask calibrate`, by a part of the adapter's name.
-const MEASURED: &[(&str, &str)] = &[];
+const MEASURED: &[(&str, &str)] = &[("NVIDIA H200", H200), ("NVIDIA H100", H200)];
+const H200: &str = include_str!("../../profiles/h200.json");
 
 impl Profile {
     /// The shipped profile: a measured one for this very card, or else a typical one for its

@@ -6,9 +6,9 @@ use wgemm_catalog::{self as catalog, Coefficients, Entry, Layouts, Sizes, Stages
 
 use super::entries::UNSPLIT_K;
 use super::staging::Staged;
-use super::{Method, Tiling};
+use super::{Method, Tiling, suitability};
 use crate::error::within;
-use crate::problem::{Extents, K, M, N, Problem, Source, View, Window, batches};
+use crate::problem::{BATCH_AXES, Extents, K, M, N, Problem, Source, View, Window, batches};
 use crate::{Argument, Capabilities, DType, Error, Of, Result, ScratchKey};
 
 /// Partial sums never take more scratch than this.
@@ -80,8 +80,6 @@ impl Route {
         let room = capabilities.binding_room();
         let gathered = gathered(problem, extents, capabilities.bindings())?;
         let window = problem.fit(extents, room, &gathered)?;
-        let windows = Window::count(extents, &window, 0..7);
-        within("the number of dispatches that this device's bindings force", windows, MAX_WINDOWS)?;
 
         let runs = [Of::A, Of::B].map(|of| {
             let view = problem.matrix(of);
@@ -110,7 +108,7 @@ impl Route {
         };
         let gathers =
             [Of::A, Of::B].map(|of| runs[of as usize] < 4 && !problem.matrix(of).dtype.is_blocks());
-        Ok(Self {
+        let route = Self {
             staged,
             window,
             gathered,
@@ -119,7 +117,17 @@ impl Route {
             room,
             align: capabilities.piece_align(),
             least_scratch,
-        })
+        };
+        // Staging the partial sums of a long K makes windows smaller still.
+        let windows = route
+            .cut(window[K].div_ceil(UNSPLIT_K).max(1) as u32)
+            .map_or(u64::MAX, |cut| Window::count(&route.staged.extents, &cut.window, 0..7));
+        within(
+            "the number of pieces that this device's bindings cut the product into",
+            windows,
+            MAX_WINDOWS,
+        )?;
+        Ok(route)
     }
 
     /// With each window along K split into `slices`. Where the device forces a split, windows
@@ -138,14 +146,33 @@ impl Route {
                 .max_by_key(|&axis| window[axis])
                 .filter(|_| k_windows > 1 || window[K] > UNSPLIT_K)?;
             window[axis] = problem.shorter(axis, window[axis])?;
-            if Window::count(extents, &window, 0..7) > MAX_WINDOWS {
-                return None;
-            }
         }
         let gathered_bytes = problem.gathered_bytes(&window, &self.gathered);
         let [partial_bytes, gathered_bytes] =
             [partial_bytes(&window), gathered_bytes].map(|bytes| self.piece(bytes));
         Some(Cut { window, slices, partial_bytes, gathered_bytes })
+    }
+
+    /// The view of `sum_ab`, if `tiling` with K in `slices` can write it beside C: one workgroup
+    /// must see each whole line, as it is stored, exactly once.
+    pub fn fusible_sums(&self, tiling: &Tiling, slices: u32, bindings: usize) -> Option<View> {
+        let Staged { problem, extents, prepares, .. } = &self.staged;
+        let sums = problem.sums?;
+        let (of, dtype) = (sums.role.owner(), problem.matrix(sums.role.owner()).dtype);
+        let as_stored = match tiling.method {
+            Method::Registers { .. } => dtype.is_float(),
+            Method::Matrices { .. } => {
+                dtype == DType::F16 && prepares.iter().all(|prepare| prepare.split.is_none())
+            }
+            Method::Rows { .. } | Method::Plain => false,
+        };
+        let whole = slices == 1 && self.window == *extents && problem.ranged == [None; 7];
+        let once = (0..BATCH_AXES)
+            .chain([sums.axes()[0]])
+            .all(|axis| extents[axis] == 1 || sums.strides[axis] != 0);
+        let fits = problem.views.len() < bindings && sums.bytes(extents) <= self.room;
+        (as_stored && problem.loop_tables(of).next().is_none() && whole && once && fits)
+            .then_some(sums)
     }
 
     /// The size of a scratch piece that holds `bytes`.
@@ -156,35 +183,6 @@ impl Route {
     /// One slice of the partial sums of a window, and its length.
     pub fn partials(&self, window: &Extents) -> (View, u64) {
         partials(&self.staged.problem, window)
-    }
-
-    fn refusal(&self, tiling: &Tiling) -> Option<&'static str> {
-        let (problem, step) = (&self.staged.problem, u64::from(tiling.tile[2]));
-        let group = |zero_points| problem.k_group(zero_points).filter(|_| problem.is_integer());
-        let straddles =
-            |zero_points, step| group(zero_points).is_some_and(|group| !group.is_multiple_of(step));
-        let straddling = "its step along K would straddle two groups";
-        match tiling.method {
-            Method::Matrices { .. } | Method::Registers { .. } if self.staged.extents[K] == 0 => {
-                Some("K is zero")
-            }
-            Method::Registers { .. } if straddles(true, step) => Some(straddling),
-            Method::Registers { sums: [rows, cols], .. }
-                if group(true).is_some() && rows * cols > 64 =>
-            {
-                Some("it has no registers left for the totals of groups")
-            }
-            Method::Matrices { .. } if straddles(false, step) => Some(straddling),
-            Method::Matrices { integer: true, .. } if problem.exact_run_in_f32() < step => {
-                Some("the zero points are too wide to be exact in f16")
-            }
-            Method::Rows { .. } if straddles(false, 4) => Some(straddling),
-            Method::Matrices { .. } => None,
-            _ if self.staged.prepares.iter().any(|prepare| prepare.split.is_some()) => {
-                Some("split math is for matrix units")
-            }
-            _ => None,
-        }
     }
 }
 
@@ -208,62 +206,31 @@ impl catalog::Route<Tiling> for Route {
         } else {
             Window::count(&self.staged.extents, &cut.window, 0..K)
         };
+        if windows > MAX_WINDOWS {
+            return None;
+        }
         let mut stages = Stages {
             launches: (windows * (u64::from(cut.slices > 1) + self.gathered.len() as u64)) as u32,
             traffic: 2 * windows * (cut.partial_bytes + cut.gathered_bytes),
+            streamed: 0,
             scratch: cut.partial_bytes + cut.gathered_bytes,
         };
         for prepare in &self.staged.prepares {
             stages.launches += 1;
-            // Unlike partial sums, this comes from memory and goes back there.
-            stages.traffic += 3 * prepare.bytes[0];
+            // It reads and writes them, at two thirds of the speed of memory.
+            stages.streamed += 3 * prepare.bytes[0];
             stages.scratch += self.piece(prepare.bytes[0]) + self.piece(prepare.bytes[1]);
         }
         Some(Stages { scratch: stages.scratch.max(self.least_scratch), ..stages })
     }
 
-    /// Entries are measured on aligned operands that need no decoding. These factors are the rest.
     fn model(&self, entry: &Entry<Tiling>) -> Result<Coefficients, &'static str> {
-        if let Some(reason) = self.refusal(&entry.payload) {
-            return Err(reason);
+        let problem = &self.staged.problem;
+        let split_math = self.staged.prepares.iter().any(|prepare| prepare.split.is_some());
+        match suitability::refusal(&entry.payload, problem, self.staged.extents[K], split_math) {
+            Some(reason) => Err(reason),
+            None => Ok(suitability::adjusted(entry, problem, &self.summary, self.gathers)),
         }
-        let (problem, mut model) = (&self.staged.problem, entry.model);
-        let mut slowdown = 1.0;
-        for (i, operand) in self.summary.operands.iter().enumerate() {
-            let (gathers, across) = (self.gathers[i], operand.layout != Layouts::K_MAJOR);
-            // The smaller the tile's other side, the more of a step goes into loading this operand.
-            let share = 64.0 / entry.shape.tile[1 - i] as f32;
-            slowdown += match entry.payload.method {
-                Method::Registers { dot4: true, .. } if gathers || across => 1.5 * share,
-                Method::Registers { .. } if gathers => 0.3 * share + 0.05,
-                // Calibration mixes the two layouts of B.
-                Method::Registers { dot4: false, .. } if i == 1 => {
-                    if across {
-                        -0.05
-                    } else {
-                        0.05
-                    }
-                }
-                Method::Matrices { .. } if gathers => 2.0 * share,
-                Method::Rows { .. } if i == 1 && gathers => 1.5,
-                Method::Rows { .. } if i == 0 && (gathers || across) => {
-                    0.1 * entry.shape.tile[0] as f32
-                }
-                _ => 0.0,
-            };
-        }
-        model.step_us *= slowdown;
-        model.step_latency_us *= slowdown.sqrt();
-        if let Method::Rows { wide: false, k_major: true, .. } = entry.payload.method {
-            // A load of narrower elements reaches further along K.
-            model.step_latency_us *= (self.summary.operands[1].element_bytes / 2.0).max(0.5);
-        }
-        if let (Method::Matrices { integer: true, .. }, Some(group)) =
-            (entry.payload.method, problem.k_group(false))
-        {
-            model.step_us *= 1.0 + 64.0 / group as f32;
-        }
-        Ok(model)
     }
 }
 

@@ -67,7 +67,14 @@ impl Prepare {
 
 impl Staged {
     pub fn direct(problem: &Problem, extents: &Extents) -> Self {
-        Self { repacks: 0, prepares: Vec::new(), problem: problem.clone(), extents: *extents }
+        let mut problem = problem.clone();
+        if extents[K] == 0 {
+            // There is nothing to scale, and the tables may be empty.
+            problem.views.retain(|view| {
+                matches!(view.role, Argument::Matrix(_)) || view.role.owner() == Of::C
+            });
+        }
+        Self { repacks: 0, prepares: Vec::new(), problem, extents: *extents }
     }
 
     /// With the operands in the bits of `repacks` copied to where wide loads reach them, if each

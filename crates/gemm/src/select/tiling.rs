@@ -52,10 +52,15 @@ impl Tiling {
                 let depth = if dot4 { k / 4 } else { k };
                 (m / sums[0] * (n / sums[1]), buffers * depth * (m + 4 + n + 4) * 4)
             }
-            Method::Matrices { side, subgroups: [down, across], span, .. } => {
-                let slab = |outer: u32| 2 * (outer * k + 8 * outer.max(k));
-                let block = 4 * side * down * (side * across * span + 8 * (span - 1));
-                (down * across * subgroup_size, slab(m) + slab(n) + block)
+            Method::Matrices { subgroups: [down, across], .. } => {
+                let layouts = [[false, false], [false, true], [true, false], [true, true]];
+                (
+                    down * across * subgroup_size,
+                    layouts
+                        .map(|k_major| self.matrix_memory(k_major).1)
+                        .into_iter()
+                        .fold(0, u32::max),
+                )
             }
             Method::Rows { threads, cols, .. } => {
                 let lanes_n = n / cols;
@@ -64,6 +69,22 @@ impl Tiling {
             Method::Plain => (m * n / 4, 0),
         };
         Shape { tile: self.tile, threads, workgroup_bytes }
+    }
+
+    /// Cooperative matrices, with these layouts of A and B: the floats that pad each row of the
+    /// block through which sums leave, and all the workgroup memory. Padding spreads rows over the
+    /// banks, but is not worth a workgroup fewer on a unit that has 48 KiB.
+    pub fn matrix_memory(&self, k_major: [bool; 2]) -> (u32, u32) {
+        let Method::Matrices { side, subgroups: [down, across], span, .. } = self.method else {
+            return (0, 0);
+        };
+        let k = self.tile[2];
+        let slab =
+            |i: usize| 2 * (self.tile[i] * k + 8 * if k_major[i] { self.tile[i] } else { k });
+        let bytes =
+            |padding: u32| slab(0) + slab(1) + 4 * side * down * (side * across * span + padding);
+        let padding = if (48 << 10) / bytes(8) == (48 << 10) / bytes(0) { 8 } else { 0 };
+        (padding, bytes(padding))
     }
 
     /// Few rows: how many of an invocation's quads go through workgroup memory at a time.

@@ -4,7 +4,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::select::Tiling;
-use crate::{Argument, DType};
+use crate::{Argument, DType, Of};
 
 /// The lines that a workgroup of a preparing stage covers, and its invocations.
 pub const PREPARE_LINES: u32 = 8;
@@ -46,6 +46,8 @@ pub struct Product {
     pub loaders: [Loader; 2],
     pub sum: DType,
     pub integer: Option<Integer>,
+    /// The matrix whose lines it sums for `sum_ab`.
+    pub summed: Option<Of>,
     /// Cooperative matrices: whether they may load through pointers to vectors, and whether the
     /// driver may choose among subgroup sizes.
     pub vector_pointers: bool,
@@ -143,6 +145,12 @@ impl KernelConfig {
                 [PREPARE_LINES, 1, PREPARE_THREADS / PREPARE_LINES * loader.run]
             }
         }
+    }
+}
+
+impl Epilogue {
+    pub fn sums_c(&self) -> bool {
+        self.post_ops.iter().any(|step| step.kind == StepKind::Sum)
     }
 }
 

@@ -24,8 +24,13 @@ pub struct Configurator<'a> {
 }
 
 impl Configurator<'_> {
-    /// The main kernel. It writes C, or else `partials`.
-    pub fn product(&self, entry: &Entry<Tiling>, partials: Option<View>) -> Configured {
+    /// The main kernel. It writes C and any `sums`, or else `partials`.
+    pub fn product(
+        &self,
+        entry: &Entry<Tiling>,
+        partials: Option<View>,
+        sums: Option<View>,
+    ) -> Configured {
         let (problem, tiling) = (self.problem, entry.payload);
         let loaders = self.loaders(&tiling, entry.shape.threads);
         let matrices = matches!(tiling.method, Method::Matrices { .. });
@@ -41,22 +46,28 @@ impl Configurator<'_> {
             loaders,
             sum: problem.sum_type(),
             integer,
+            summed: sums.map(|view| view.role.owner()),
             vector_pointers: matrices && self.capabilities.backend == Backend::Vulkan,
             subgroup_size_varies: matrices && least != most,
         });
 
         // NVIDIA's compiler moves read-only loads towards their use, even past barriers. It leaves
-        // those of a writable binding where they are, which measured faster in these two places.
+        // those of a writable binding where they are, which measured faster for two K-major
+        // inputs and for the epilogue's operands.
         let pin_inputs =
             matrices && integer.is_none() && loaders.iter().all(|loader| loader.k_major);
-        let pin_scales = matrices && integer.is_some();
         let inputs = [Of::A, Of::B]
             .map(|of| pinned(pin_inputs, self.input(problem.matrix(of), loaders[of as usize])));
         let output =
             partials.map_or_else(|| self.output(), |view| self.own(&view, Element::Run(4), true));
         let sides = self.sides(|view| view.in_main_loop() || partials.is_none());
-        let sides = sides.map(|side| pinned(pin_scales && side.1.strides[K] != 0, side));
-        self.finish(body, inputs.into_iter().chain([output]).chain(sides), partials.is_none())
+        let sides = sides.map(|side| pinned(matrices && !side.1.in_main_loop(), side));
+        let sums = sums.map(|view| as_role(Argument::Sums, self.own(&view, Element::Word, true)));
+        self.finish(
+            body,
+            inputs.into_iter().chain([output]).chain(sides).chain(sums),
+            partials.is_none(),
+        )
     }
 
     /// The reduction of `slices` slices of `partials`, or with none, the product for K = 0.
@@ -146,14 +157,26 @@ impl Configurator<'_> {
                     K,
                     (64 / rows).max(8).min(group.map_or(u64::MAX, power_of_two_in)),
                 );
-                [self.loader(a, K, b.run.into()), b]
+                // This loop is bound by arithmetic, so it does not pick blocks out of wider loads.
+                let picks =
+                    |view: &View| view.dtype.is_blocks() && view.dtype.block_load_bytes() < 16;
+                [
+                    self.loader(a, K, b.run.into()),
+                    Loader { vector: b.vector && !picks(self.problem.matrix(Of::B)), ..b },
+                ]
             }
             Method::Registers { .. } | Method::Matrices { .. } => {
                 [(a, 0), (b, 1)].map(|(view, side)| {
                     let outer = u64::from(tiling.tile[side]);
                     let k_major = view.is_k_major()
                         || matches!(tiling.method, Method::Registers { dot4: true, .. });
-                    let share = 1 << (outer * step / u64::from(threads)).max(1).ilog2();
+                    // Register tiles store a quad in 16 bytes, and neighbours' stores should touch.
+                    let in_quads = !k_major && matches!(tiling.method, Method::Registers { .. });
+                    let share = if in_quads {
+                        4
+                    } else {
+                        1 << (outer * step / u64::from(threads)).max(1).ilog2()
+                    };
                     let run = (32 / view.dtype.unit_bits())
                         .max(share)
                         .min(power_of_two_in(if k_major { step } else { outer }));
@@ -173,7 +196,10 @@ impl Configurator<'_> {
             groups.map(power_of_two_in).filter(|&run| run >= word && !view.dtype.is_blocks());
         let most = in_groups.fold(most.min(view.dtype.widest_run()), u64::min).max(4);
         if view.dtype.is_blocks() {
-            let vector = most >= 16 && view.aligned;
+            // A wide load may reach past a block, but not past an operand that ends on its boundary.
+            let whole =
+                view.bytes(&self.problem.extents).is_multiple_of(view.dtype.block_load_bytes());
+            let vector = most >= 16 && view.aligned && whole;
             return Loader { k_major: true, run: most as u32, vector };
         }
         let aligned = most.min(self.problem.aligned_run(view, axis, self.extents, self.window));
@@ -183,7 +209,13 @@ impl Configurator<'_> {
     }
 
     fn input(&self, view: &View, loader: Loader) -> (Port, View) {
-        let words = (loader.run * view.dtype.unit_bits() as u32 / 32).min(4);
+        let dtype = view.dtype;
+        let words = if dtype.is_blocks() {
+            dtype.block_load_bytes()
+        } else {
+            dtype.bytes(loader.run.into())
+        } as u32
+            / 4;
         self.own(view, if loader.vector { Element::Run(words) } else { Element::Word }, false)
     }
 

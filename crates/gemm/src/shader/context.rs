@@ -4,7 +4,7 @@ use minijinja::value::Serde;
 use minijinja::{Value, context};
 
 use super::config::{
-    Binding, Body, Element, Epilogue, KernelConfig, Loader, PREPARE_LINES, Port, Product, StepKind,
+    Binding, Body, Element, Epilogue, KernelConfig, Loader, PREPARE_LINES, Port, Product,
 };
 use super::interface::{GATHERED, name};
 use crate::select::Method;
@@ -23,6 +23,7 @@ impl KernelConfig {
             Body::Product(product) => {
                 let variables = context! {
                     main => main_loop(product),
+                    summed => product.summed.map(|of| name(Argument::Matrix(of))),
                     loaders => [Of::A, Of::B].map(|of| self.product_loader(product, of)).to_vec(),
                     integer => product.integer.map(|integer| context! {
                         group => integer.group,
@@ -69,14 +70,23 @@ impl KernelConfig {
             _ => "words",
         };
         let matrices = matches!(&self.body, Body::Product(product) if matches!(product.tiling.method, Method::Matrices { .. }));
-        let sides = self.ports.iter().filter(|port| !matches!(port.role, Argument::Matrix(_)));
+        let sides = self
+            .ports
+            .iter()
+            .filter(|port| !matches!(port.role, Argument::Matrix(_) | Argument::Sums));
+        let post_ops = self.epilogue.as_ref().map_or(0, |epilogue| epilogue.post_ops.len());
+        let short = store != "atomic" && post_ops <= 4;
+        let reads =
+            self.epilogue.as_ref().is_some_and(|epilogue| epilogue.beta || epilogue.sums_c())
+                || self.epilogue_sides().next().is_some();
         context! {
             threads,
             tile => self.tile().to_vec(),
             sum => if sum == DType::S32 { "i32" } else { "f32" },
             needs_f16 => matrices || store == "halves",
-            // A long epilogue goes in a loop, so that it is compiled once.
-            unroll_rounds => store != "atomic" && self.epilogue.as_ref().is_none_or(|epilogue| epilogue.post_ops.len() <= 3),
+            // Code that runs once is slow to fetch, so only a bare epilogue is unrolled.
+            unroll_rounds => short && !reads && post_ops == 0,
+            rounds_together => if short && reads { 4 } else { 1 },
             sides => sides.map(side).collect::<Vec<_>>(),
             output => context! { store, type => element_type(output.dtype) },
             epilogue => self.epilogue.as_ref().map(|epilogue| self.epilogue(epilogue, sum)),
@@ -84,9 +94,9 @@ impl KernelConfig {
         }
     }
 
-    fn epilogue(&self, Epilogue { beta, post_ops }: &Epilogue, sum: DType) -> Value {
+    fn epilogue(&self, epilogue @ Epilogue { beta, post_ops }: &Epilogue, sum: DType) -> Value {
         let has = |role| self.port(role).is_some();
-        let sums_c = post_ops.iter().any(|step| step.kind == StepKind::Sum);
+        let sums_c = epilogue.sums_c();
         let scaled = self.ports.iter().any(|port| matches!(port.role, Argument::Scale(_)));
         let steps = post_ops.iter().enumerate().map(|(index, step)| {
             context! { name => name(Argument::PostOp(index)), kind => Serde(step.kind), function => &*step.function }
@@ -95,6 +105,7 @@ impl KernelConfig {
             beta => *beta,
             sums_c,
             reads_c => *beta || sums_c,
+            sides => self.epilogue_sides().collect::<Vec<_>>(),
             scales => self.scales(false),
             bias => has(Argument::Bias),
             c_scale => has(Argument::Scale(Of::C)),
@@ -102,6 +113,15 @@ impl KernelConfig {
             post_ops => steps.collect::<Vec<_>>(),
             exact => [sum, self.matrix(Of::C).dtype] == [DType::S32; 2] && !scaled && post_ops.is_empty(),
         }
+    }
+
+    fn epilogue_sides(&self) -> impl Iterator<Item = &'static str> {
+        let in_epilogue = |port: &&Port| match port.role {
+            Argument::Matrix(_) | Argument::Sums => false,
+            Argument::ZeroPoint(of) => of == Of::C,
+            _ => port.groups[2] == 0,
+        };
+        self.ports.iter().filter(in_epilogue).map(|port| name(port.role))
     }
 
     fn matrix(&self, of: Of) -> &Port {
@@ -211,6 +231,7 @@ fn main_loop(product: &Product) -> Value {
                 fragments => fragments.to_vec(),
                 rounds => fragments[0] * fragments[1] / span,
                 quads => (down * across * span * side * side / 4).div_ceil(product.threads),
+                block_padding => product.tiling.matrix_memory(product.loaders.map(|loader| loader.k_major)).0,
                 vector_pointers => product.vector_pointers,
                 size_varies => product.subgroup_size_varies,
             }

@@ -8,7 +8,10 @@ use crate::{Argument, MAX_POST_OPS};
 /// The binding that holds the gathered operands.
 pub const GATHERED: &str = "gathered";
 
-/// The `u32` scalars that every kernel has. `alpha` and `beta` follow them.
+/// The `f32` scalars that every kernel has, after [`SCALARS`].
+pub const FACTORS: [&str; 3] = ["alpha", "beta", "sums_beta"];
+
+/// The `u32` scalars that every kernel has.
 pub const SCALARS: [&str; 7] = ["m", "n", "k", "k0", "slices", "batches", "slice_stride"];
 
 /// An operand's name in WGSL, as a binding and as a member of `Params`.
@@ -23,7 +26,8 @@ pub fn name(role: Argument) -> &'static str {
         Argument::ZeroPoint(of) => ["a_zero", "b_zero", "c_zero"][of as usize],
         Argument::PostOp(index) => POST_OPS[index],
         Argument::Bias => "bias",
-        Argument::Sums | Argument::Scratch => unreachable!("no kernel has {role} as a port"),
+        Argument::Sums => "sum_ab",
+        Argument::Scratch => "scratch",
     }
 }
 
@@ -63,7 +67,7 @@ impl KernelConfig {
             .chain(self.deep_batch.then_some(("batch_extents", "vec4u")))
             .chain(with_numbers.map(|(index, _)| (name(Argument::PostOp(index)), "vec2f")))
             .chain(SCALARS.map(|name| (name, "u32")))
-            .chain([("alpha", "f32"), ("beta", "f32")])
+            .chain(FACTORS.map(|name| (name, "f32")))
             .chain(ports(true).map(|port| (name(port.role), "u32")))
             .map(|(name, ty)| context! { name, type => ty })
             .collect()

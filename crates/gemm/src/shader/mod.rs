@@ -8,5 +8,5 @@ mod render;
 
 pub use config::{Binding, Body, KernelConfig};
 pub use configure::Configurator;
-pub use interface::{GATHERED, SCALARS, name};
+pub use interface::{FACTORS, GATHERED, SCALARS, name};
 pub use render::{generator, words};

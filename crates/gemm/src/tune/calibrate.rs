@@ -15,7 +15,7 @@ use crate::{
 
 /// Entries that have not had their turn by now keep an estimate.
 const DEADLINE: Duration = Duration::from_secs(40);
-const SAMPLES: usize = 48;
+const SAMPLES: usize = 96;
 /// No sample is expected to take longer than this.
 const LONGEST_US: f32 = 1000.0;
 /// The most bytes of one operand: it must fit one binding on any device.
@@ -190,7 +190,11 @@ impl Bench {
             let slices =
                 if between(1.0, 4.0) == 1 { between(2.0, 64.0).min(workgroups) } else { 1 };
             let tiles = workgroups / slices;
-            let down = if tile_m <= 16 { 1 } else { between(1.0, (tiles as f64).sqrt()) };
+            let down = if tile_m <= 16 || between(1.0, 5.0) == 1 {
+                1
+            } else {
+                between(1.0, (tiles as f64).sqrt())
+            };
             let k_major = layout.unwrap_or(between(1.0, 2.25) == 1);
             let desc = product(dtype, [down * tile_m, tiles / down * tile_n, slices * k0], k_major);
 

@@ -137,6 +137,7 @@ impl<'a> Judge<'a> {
             corner.extents[axis] =
                 corner.extents[axis].min(if [M, N].contains(&axis) { 32 } else { 1 });
         }
+        corner.sums = None;
         let plain = Preferences::default().algorithm(engine.planner().plain(corner.extents[K]));
         let outline =
             Outline::of_problems(engine.planner(), corner, sums, desc.ranges.clone(), &plain)?;

@@ -78,3 +78,21 @@ pub fn product([a, b, c]: [DType; 3], [m, n, k]: [u64; 3], b_is_nk: bool) -> Gem
     let b = if b_is_nk { Matrix::new(b, [n, k]).transposed() } else { Matrix::new(b, [k, n]) };
     GemmDesc::new(Matrix::new(a, [m, k]), b, Matrix::new(c, [m, n]))
 }
+
+/// An engine on wgpu's noop back end, which validates everything and runs nothing.
+pub fn noop_engine(features: Features, limits: Limits) -> wgemm::Engine {
+    use wgemm::wgpu;
+    let mut descriptor = wgpu::InstanceDescriptor::new_without_display_handle();
+    descriptor.backends = wgpu::Backends::NOOP;
+    descriptor.backend_options.noop = wgpu::NoopBackendOptions::enabled();
+    let adapter =
+        pollster::block_on(wgpu::Instance::new(descriptor).request_adapter(&Default::default()))
+            .unwrap();
+    let descriptor = wgpu::DeviceDescriptor {
+        required_features: features,
+        required_limits: limits,
+        ..Default::default()
+    };
+    let (device, queue) = pollster::block_on(adapter.request_device(&descriptor)).unwrap();
+    wgemm::Engine::new(&adapter, &device, &queue).unwrap()
+}

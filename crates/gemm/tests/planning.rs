@@ -1,0 +1,178 @@
+//! What is chosen, on devices that the tests only describe.
+
+mod common;
+
+use std::collections::HashSet;
+use std::fmt::Write;
+
+use common::{planner, product};
+use wgemm::DType::*;
+use wgemm::*;
+
+fn headline(dtype: DType) -> Vec<(&'static str, GemmDesc)> {
+    let of = |sizes, b_is_nk| product([dtype; 3], sizes, b_is_nk);
+    let heads = |shape: [u64; 2]| Matrix::new(dtype, [192, shape[0], shape[1]]);
+    vec![
+        ("square", of([4096; 3], false)),
+        ("square_nt", of([4096; 3], true)),
+        ("square_large", of([8192; 3], false)),
+        ("square_small", of([1024; 3], false)),
+        ("ragged", of([4095, 4097, 4093], true)),
+        ("prefill", of([512, 14336, 4096], true)),
+        ("batch_decode", of([16, 14336, 4096], true)),
+        ("decode", of([1, 14336, 4096], true)),
+        ("deep", of([64, 64, 65536], true)),
+        (
+            "attention",
+            GemmDesc::new(heads([384, 64]), heads([384, 64]).transposed(), heads([384, 384])),
+        ),
+    ]
+}
+
+#[test]
+fn rankings() {
+    let devices = [
+        ("h200", common::h200()),
+        ("apple", common::apple()),
+        ("integrated", common::integrated()),
+        ("cpu", common::cpu()),
+    ];
+    for (device, capabilities) in devices {
+        let (planner, mut text) = (planner(capabilities), String::new());
+        for (dtype, (name, desc)) in [F32, F16]
+            .into_iter()
+            .flat_map(|dtype| headline(dtype).into_iter().map(move |line| (dtype, line)))
+        {
+            let candidates = planner.rank(&desc, &Preferences::default()).unwrap().candidates;
+            let best = candidates[..2].iter().map(|best| {
+                format!("{} {:.0} µs", planner.name(best.algorithm.id()), best.estimate.time_us)
+            });
+            writeln!(text, "{dtype} {name}: {}", Vec::from_iter(best).join(", then ")).unwrap();
+        }
+        insta::assert_snapshot!(device, text);
+    }
+}
+
+#[test]
+fn preferences_hold_and_scratch_sizes_are_exact() {
+    let planner = planner(common::h200());
+    for (name, desc) in [F32, F16].into_iter().flat_map(headline) {
+        let none = Preferences::default().max_scratch(0).tensor_ops(false);
+        let algorithm = planner.outline(&desc, &none).unwrap().algorithm();
+        assert!(algorithm.scratch_size() == 0 && !algorithm.uses_tensor_ops(), "{name}");
+
+        let ranking =
+            planner.rank(&desc.clone().math(Math::Split), &Preferences::default()).unwrap();
+        assert_eq!(ranking.config().unwrap().fallback.unwrap().scratch_size(), 0);
+        for algorithm in ranking.candidates.iter().map(|candidate| candidate.algorithm) {
+            let outline = planner.outline(
+                &desc.clone().math(Math::Split),
+                &Preferences::default().algorithm(algorithm),
+            );
+            assert_eq!(outline.unwrap().algorithm(), algorithm, "{name}");
+            assert!(algorithm.id().repacks != 0 || algorithm.scratch_size() <= 32 << 20);
+        }
+    }
+}
+
+#[test]
+fn matrices_without_hardware_are_listed_but_not_chosen() {
+    let candidates = planner(common::cpu())
+        .rank(&product([F16; 3], [512; 3], false), &Preferences::default())
+        .unwrap()
+        .candidates;
+    let tensor_ops =
+        Vec::from_iter(candidates.iter().map(|candidate| candidate.algorithm.uses_tensor_ops()));
+    assert!(tensor_ops.is_sorted() && tensor_ops.contains(&true) && !tensor_ops[0]);
+}
+
+#[test]
+fn problems_are_normalised() {
+    let problem = |a, b, c| {
+        let outline = planner(common::h200())
+            .outline(&GemmDesc::new(a, b, c), &Preferences::default())
+            .unwrap();
+        outline.to_string().split("stages").next().unwrap().to_owned()
+    };
+    let f32 = |shape: &[u64]| Matrix::new(F32, shape);
+    assert!(
+        problem(f32(&[6, 5, 1, 64]), f32(&[64, 99]), f32(&[6, 5, 1, 99]))
+            .contains("batch [], M 30, N 99")
+    );
+    assert!(
+        problem(f32(&[2, 3, 4, 40, 8]), f32(&[2, 3, 4, 8, 50]), f32(&[2, 3, 4, 40, 50]))
+            .contains("batch [24], M 40")
+    );
+    let swapped = problem(f32(&[40, 8]), f32(&[8, 50]), f32(&[50, 40]).transposed());
+    assert!(swapped.contains("M 50, N 40") && swapped.contains("from B"));
+}
+
+#[test]
+fn huge_problems_are_windows_of_one_plan() {
+    let planner = planner(Capabilities {
+        limits: wgpu::Limits { max_buffer_size: 1 << 40, ..Default::default() },
+        ..Default::default()
+    });
+    let outline =
+        |sizes| planner.outline(&product([F32; 3], sizes, false), &Preferences::default());
+    assert!(outline([400, 400, 1_100_000]).unwrap().algorithm().scratch_size() <= 32 << 20);
+    // Nothing in a plan is kept for each tile or window.
+    let [small, large] = [[2000; 3], [20_000; 3]].map(|sizes| outline(sizes).unwrap());
+    assert!(
+        large.shaders().unwrap().len() <= 2
+            && format!("{large:?}").len() < 2 * format!("{small:?}").len()
+    );
+    assert!(matches!(outline([400_000; 3]), Err(Error::Limit { .. })));
+}
+
+#[test]
+fn a_changing_m_needs_few_pipelines() {
+    for capabilities in [
+        common::h200(),
+        common::apple(),
+        common::integrated(),
+        common::cpu(),
+        Capabilities::default(),
+    ] {
+        let planner = planner(capabilities);
+        for (dtype, b_is_nk) in [(F32, false), (F32, true), (F16, false), (F16, true)] {
+            let (mut algorithms, mut shaders) = (HashSet::new(), HashSet::new());
+            for m in 1..=512 {
+                let outline = planner
+                    .outline(
+                        &product([dtype; 3], [m, 1024, 1024], b_is_nk),
+                        &Preferences::default(),
+                    )
+                    .unwrap();
+                if algorithms.insert((outline.algorithm().id(), m.ilog2())) {
+                    shaders.extend(outline.shaders().unwrap());
+                }
+            }
+            assert!(
+                shaders.len() <= 16,
+                "{} {dtype}: {}",
+                planner.capabilities().name,
+                shaders.len()
+            );
+        }
+    }
+}
+
+#[test]
+fn a_small_kernel_and_its_outline_read_well() {
+    let planner = planner(Capabilities::default());
+    let with = |entry, slices, repacks| {
+        Preferences::default().algorithm(AlgorithmDesc::new(
+            AlgorithmId { entry, slices, repacks },
+            false,
+            0,
+        ))
+    };
+    let nested = planner.outline(
+        &product([F16; 3], [40, 40, 4099], true).bias(Matrix::new(F32, [40])),
+        &with(16, 4, 3),
+    );
+    insta::assert_snapshot!("outline", nested.unwrap());
+    let plain = planner.outline(&product([F32; 3], [8; 3], false), &with(1, 1, 0)).unwrap();
+    insta::assert_snapshot!("plain_kernel", plain.shaders().unwrap()[0]);
+}

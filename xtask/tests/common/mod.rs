@@ -1,0 +1,103 @@
+//! Engines and helpers. Every test here needs an adapter, and fails without one.
+#![allow(dead_code, reason = "each test uses its own part")]
+
+use wgemm::{Argument, Engine, EngineOptions, Preferences};
+use xtask::case::Case;
+use xtask::device::{DeviceFlags, Limits};
+use xtask::oracle::{Oracle, Tensor};
+use xtask::verify::{self, Breadth, Placed};
+
+pub fn options() -> EngineOptions {
+    EngineOptions::default().protect_scratch().skip_self_check()
+}
+
+/// On a device with all that the adapter has.
+pub fn engine() -> Engine {
+    DeviceFlags::default().engine(options()).unwrap()
+}
+
+/// On wgpu's default limits, with no features.
+pub fn bare_engine() -> Engine {
+    DeviceFlags { limits: Limits::Default, ..Default::default() }.engine(options()).unwrap()
+}
+
+/// With bindings so small that tiny products must be cut into windows.
+pub fn cramped_engine(binding: u64) -> Engine {
+    let flags = DeviceFlags { limits: Limits::Default, ..Default::default() };
+    flags
+        .engine_with(options(), |device| {
+            device.required_limits.max_storage_buffer_binding_size = binding
+        })
+        .unwrap()
+}
+
+pub fn cases(lines: &str) -> Vec<Case> {
+    xtask::list::parse(lines).unwrap().into_iter().map(|listed| listed.case.unwrap()).collect()
+}
+
+pub fn case(line: &str) -> Case {
+    cases(line).remove(0)
+}
+
+/// Checks a case against the reference, and returns the names of the algorithms that ran.
+pub fn check_case(engine: &Engine, case: &Case, breadth: Breadth<'_>) -> Vec<String> {
+    let outcomes = verify::check(engine, case, Preferences::default(), breadth);
+    let passed = |(name, outcome): (String, anyhow::Result<f64>)| match outcome {
+        Ok(_) => name,
+        Err(fault) => panic!("{} with {name}: {fault}", case.desc()),
+    };
+    outcomes
+        .unwrap_or_else(|error| panic!("{}: {error}", case.desc()))
+        .into_iter()
+        .map(passed)
+        .collect()
+}
+
+pub fn check(engine: &Engine, lines: &str, breadth: Breadth<'_>) -> Vec<String> {
+    cases(lines).iter().flat_map(|case| check_case(engine, case, breadth)).collect()
+}
+
+/// Runs a case on given data with the best kernel of each main loop. Each must agree with the
+/// reference; gives each one's C, row by row.
+pub fn run_with(
+    engine: &Engine,
+    case: &Case,
+    edit: impl Fn(Argument, &mut Tensor),
+) -> Vec<Vec<f64>> {
+    let case = Case { alpha: case.alpha.or(Some(1.0)), ..case.clone() };
+    let oracle = Oracle::with_data(&case, edit);
+    let run = |algorithm| {
+        let plan =
+            engine.plan_with(&case.desc(), &Preferences::default().algorithm(algorithm)).unwrap();
+        let placed = Placed::new(engine, &oracle, 0).unwrap();
+        placed.verify(&plan).unwrap_or_else(|fault| panic!("{}: {fault}", plan.outline()));
+        let c = oracle.tensors[&Argument::C].after_call(placed.read(Argument::C).unwrap()).unwrap();
+        (0..case.sizes()[1]).flat_map(|row| c.line([0, 0, 0, 0, row, 0], 5)).collect()
+    };
+    verify::algorithms(engine, &case, Preferences::default(), Breadth::Families)
+        .unwrap()
+        .into_iter()
+        .map(run)
+        .collect()
+}
+
+/// Sets a matrix from its row and column.
+pub fn fill(tensor: &mut Tensor, value: impl Fn(u64, u64) -> f64) {
+    let [.., rows, cols] = xtask::case::shape(&tensor.matrix);
+    for (row, col) in (0..rows).flat_map(|row| (0..cols).map(move |col| (row, col))) {
+        tensor.set([0, 0, 0, 0, row, col], value(row, col));
+    }
+}
+
+/// As [`run_with`], with operands given row by row, and every kernel must give exactly `expected`.
+pub fn expect(engine: &Engine, line: &str, data: &[(Argument, &[f64])], expected: &[f64]) {
+    let edit = |argument, tensor: &mut Tensor| {
+        let cols = xtask::case::shape(&tensor.matrix)[5];
+        for (_, values) in data.iter().filter(|(name, _)| *name == argument) {
+            fill(tensor, |row, col| values[(row * cols + col) as usize % values.len()]);
+        }
+    };
+    for c in run_with(engine, &case(line), edit) {
+        assert_eq!(c, expected, "{line}");
+    }
+}
