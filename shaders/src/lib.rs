@@ -1,5 +1,6 @@
 #![doc = include_str!("../README.md")]
 #![no_std]
+#![allow(clippy::needless_doctest_main, reason = "the README shows a whole program")]
 
 macro_rules! files {
     ($($name:literal,)*) => {

@@ -76,7 +76,8 @@ fn finish(sum: vec4<Sum>, inputs: Inputs) -> vec4u {
     whole += {{ side("c_zero") }};
 # endif
 # if epilogue.bias
-    whole += vec4i(bias_value);
+    // The second term is what the conversion clamps off a float.
+    whole += vec4i(bias_value) + vec4i(trunc(vec4f(bias_value)) - vec4f(vec4i(bias_value)));
     let odd = whole & vec4i(1);
     whole += vec4i(round(vec4f(bias_value) - trunc(vec4f(bias_value)) + vec4f(odd))) - odd;
 # endif

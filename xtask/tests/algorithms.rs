@@ -57,6 +57,40 @@ fn cooperative_matrices_in_every_layout() {
 
 #[test]
 #[ignore = "needs cooperative matrices"]
+fn inputs_share_a_buffer_on_every_main_loop() {
+    let engine = engine();
+    let runtime = engine.runtime();
+    // 0x3c00 is 1 in f16, and its nibbles in u4 are 0, 0, 12 and 3.
+    let (inputs, c) =
+        (runtime.upload(&[0x3c00u16; 4096]).unwrap(), runtime.storage(16384).unwrap());
+    let args = || wgemm::GemmArgs::new(&inputs, &inputs, &c);
+    let calls = [
+        ("--dt=f16:f16:f32 --bia-dt=f16", args().bias(&inputs), 65.0),
+        ("--dt=f16:f16:f32 --attr-post-ops=add:f16:per_tensor", args().post_op(0, &inputs), 65.0),
+        (
+            "--dt=f16:u4:f32 --wtag=ba --attr-scales=wei:per_ocic:f16:32x1",
+            args().scale(Of::B, &inputs),
+            240.0,
+        ),
+    ];
+    for (flags, args, expected) in calls {
+        let case = case(&format!("{flags} 64x64:64x64"));
+        let families =
+            algorithms(&engine, &case, Preferences::default(), Breadth::Families).unwrap();
+        assert!(families.iter().any(|algorithm| algorithm.uses_tensor_ops()));
+        for algorithm in families {
+            let plan = engine
+                .plan_with(&case.desc(), &Preferences::default().algorithm(algorithm))
+                .unwrap();
+            runtime.submit(|pass| plan.record(pass, &args)).unwrap();
+            let got = pollster::block_on(runtime.download::<f32>(c.slice(..))).unwrap();
+            assert_eq!(got, [expected; 4096], "{flags}");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs cooperative matrices"]
 fn integer_sums_on_matrix_units_stay_exact_at_the_extremes() {
     let data = [(Argument::A, &[255.0][..]), (Argument::B, &[255.0])];
     expect(&engine(), "--dt=u8:u8:s32 --wtag=ba 1x4099:4099x1", &data, &[4099.0 * 255.0 * 255.0]);

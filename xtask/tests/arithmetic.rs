@@ -77,6 +77,13 @@ fn conversion_is_to_nearest_even_and_saturates() {
 }
 
 #[test]
+fn an_exact_sum_brings_a_bias_back_into_the_range_of_s32() {
+    let data = [(A, &[-100.0][..]), (B, &[10.0, -10.0]), (Bias, &[2147483904.0, -2147483904.0])];
+    let line = "--dt=s8:s8:s32 --bia-dt=f32 1x1:1x2";
+    expect(&bare_engine(), line, &data, &[2147482904.0, -2147482904.0]);
+}
+
+#[test]
 fn four_bit_elements_fill_the_low_half_of_a_byte_first() {
     let engine = bare_engine();
     for (dtype, expected) in [("u4", 9.0 + 10.0 * 2.0), ("s4", -7.0 + 10.0 * 2.0)] {

@@ -53,9 +53,10 @@ fn nan_or_infinity_in_a_reaches_only_its_row() {
     let engine = engine();
     for (line, bad) in [("20x37:37x20", f64::NAN), ("--dt=f16:f16:f32 20x37:37x20", f64::INFINITY)]
     {
-        let poison = |argument, tensor: &mut xtask::oracle::Tensor| match argument {
-            Argument::A => tensor.set([0, 0, 0, 0, 19, 36], bad),
-            _ => (),
+        let poison = |argument, tensor: &mut xtask::oracle::Tensor| {
+            if argument == Argument::A {
+                tensor.set([0, 0, 0, 0, 19, 36], bad)
+            }
         };
         for c in run_with(&engine, &case(line), poison) {
             assert!(c.iter().enumerate().all(|(i, value)| value.is_finite() == (i / 20 != 19)));

@@ -1,6 +1,6 @@
 //! The short road for `ndarray`.
 
-use ndarray::{Array, ArrayView, CowArray, Dimension};
+use ndarray::{Array, ArrayView, CowArray, Dimension, Slice};
 
 use crate::host::product_shape;
 use crate::{Argument, Element, Engine, Error, HostMatrix, Matrix, Result};
@@ -18,8 +18,10 @@ impl Engine {
         {
             return Err(Error::Shape { argument, reason: "it needs rows and columns".into() });
         }
-        let (a, b) = (forwards(&a), forwards(&b));
-        let ((a_data, a_matrix), (b_data, b_matrix)) = (parts(&a), parts(&b));
+        let (a_stored, b_stored) = (stored(&a), stored(&b));
+        let (a_copy, b_copy) = (forwards(&a_stored), forwards(&b_stored));
+        let ((a_data, a_matrix), (b_data, b_matrix)) =
+            (parts(&a_copy, a.shape()), parts(&b_copy, b.shape()));
         let host = |data, matrix: Matrix| HostMatrix { data, matrix };
         let elements = self.matmul_async(host(a_data, a_matrix), host(b_data, b_matrix)).await?;
 
@@ -52,6 +54,13 @@ impl Engine {
     }
 }
 
+/// The view without the repeats of its broadcast axes.
+fn stored<'a, T, D: Dimension>(view: &'a ArrayView<'_, T, D>) -> ArrayView<'a, T, D> {
+    view.slice_each_axis(|axis| {
+        Slice::from(..if axis.stride == 0 { axis.len.min(1) } else { axis.len })
+    })
+}
+
 /// The view itself if it is one block of memory that runs forwards, and otherwise such a copy.
 fn forwards<'a, T: Element, D: Dimension>(view: &'a ArrayView<'_, T, D>) -> CowArray<'a, T, D> {
     let usable =
@@ -59,8 +68,15 @@ fn forwards<'a, T: Element, D: Dimension>(view: &'a ArrayView<'_, T, D>) -> CowA
     if usable { view.view().into() } else { view.as_standard_layout() }
 }
 
-fn parts<'a, T: Element, D: Dimension>(array: &'a CowArray<'_, T, D>) -> (&'a [T], Matrix) {
-    let shape = Vec::from_iter(array.shape().iter().map(|&extent| extent as u64));
-    let strides = Vec::from_iter(array.strides().iter().map(|stride| stride.unsigned_abs() as u64));
+/// The elements of `array`, and the matrix that broadcasts them to `shape`.
+fn parts<'a, T: Element, D: Dimension>(
+    array: &'a CowArray<'_, T, D>,
+    shape: &[usize],
+) -> (&'a [T], Matrix) {
+    let shape = Vec::from_iter(shape.iter().map(|&extent| extent as u64));
+    let stride = |(&extent, stride): (&usize, &isize)| {
+        if extent == 1 { 0 } else { stride.unsigned_abs() as u64 }
+    };
+    let strides = Vec::from_iter(array.shape().iter().zip(array.strides()).map(stride));
     (array.as_slice_memory_order().unwrap_or_default(), Matrix::strided(T::DTYPE, shape, strides))
 }

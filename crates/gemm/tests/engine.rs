@@ -239,6 +239,16 @@ fn ndarray_views_of_every_kind() {
         .matmul_arrays(whole.broadcast((2, 6, 6)).unwrap(), whole.broadcast((1, 6, 6)).unwrap())
         .unwrap();
     assert_eq!(batch, whole.dot(&whole).broadcast((2, 6, 6)).unwrap());
+    // A broadcast is not expanded, so the size of its product is what gets refused.
+    let one = ndarray::array![[1f32]];
+    let vast = one.broadcast((1 << 20, 1 << 20)).unwrap();
+    assert!(matches!(engine.matmul_arrays(vast, vast), Err(Error::Limit { .. })));
+    assert_eq!(
+        engine
+            .matmul_arrays(one.broadcast((1, 7)).unwrap(), one.broadcast((7, 2)).unwrap())
+            .unwrap(),
+        ndarray::array![[7.0, 7.0]]
+    );
 }
 
 #[test]

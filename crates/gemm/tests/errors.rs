@@ -67,7 +67,11 @@ fn faulty_calls() {
             .scale(Of::B, Matrix::new(F32, [2, 8]))
             .range(Axis::K, 32..=64)
     };
+    let [batched_b, batched_c] = [[0, 8, 4], [0, 4, 4]].map(|shape| Matrix::new(F32, shape));
+    let only_sums = GemmDesc::new(Matrix::new(F32, [4, 8]), batched_b, batched_c)
+        .sums(Sums::RowsOfA, Matrix::new(F32, [4, 1]));
     let calls = [
+        (only_sums, GemmArgs::new(a.slice(..4), &b, &b).sums(&c, 0.0)),
         (small(), GemmArgs::new(&a, b.slice(..64), &c)),
         (small(), GemmArgs::new(&a, &b, &odd)),
         (small(), GemmArgs::new(Location::at(&a, u64::MAX), &b, &c)),

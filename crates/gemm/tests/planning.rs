@@ -123,6 +123,12 @@ fn huge_problems_are_windows_of_one_plan() {
             && format!("{large:?}").len() < 2 * format!("{small:?}").len()
     );
     assert!(matches!(outline([400_000; 3]), Err(Error::Limit { .. })));
+    // One column of B spans nearly a whole binding.
+    for (n, k) in
+        (447_380..447_400).map(|n| (n, 76)).chain((33_554_000..33_554_200).map(|n| (n, 2)))
+    {
+        outline([1, n, k]).unwrap();
+    }
 }
 
 #[test]

@@ -38,8 +38,9 @@ impl Model {
 
     /// One vector of unit length for each sentence. They run as one padded batch, in one submit.
     pub fn embed(&self, sentences: &[String]) -> Result<Vec<Vec<f32>>> {
-        let truncation = TruncationParams { max_length: MAX_TOKENS, ..Default::default() }.into();
-        let options = EncodeOptions { padding: Override::Off, truncation, ..Default::default() };
+        let (mut truncation, mut options) = (TruncationParams::default(), EncodeOptions::default());
+        truncation.max_length = MAX_TOKENS;
+        (options.padding, options.truncation) = (Override::Off, truncation.into());
         let encode = |sentence: &String| {
             let encodings = self
                 .tokenizer

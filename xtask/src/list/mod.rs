@@ -83,7 +83,7 @@ impl Listed {
     pub fn halved(&self) -> Option<Self> {
         let longest =
             self.shapes.iter().flatten().copied().max().filter(|&longest| longest > 256)?;
-        let half = |&size: &u64| if size == longest { size / 2 | size % 2 } else { size };
+        let half = |&size: &u64| if size == longest { (size / 2) | (size % 2) } else { size };
         let shapes: Vec<Vec<u64>> =
             self.shapes.iter().map(|shape| shape.iter().map(half).collect()).collect();
         let case = Ok(problem::build(&self.flags, &shapes).ok()?);

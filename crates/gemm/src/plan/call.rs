@@ -6,7 +6,7 @@ use wgpu::{BufferSlice, BufferUsages};
 
 use super::Outline;
 use crate::describe::Given;
-use crate::problem::{Extents, Problem, Source, View};
+use crate::problem::{Extents, Problem, Source, View, is_empty};
 use crate::{Argument, Axis, DType, Error, GemmArgs, Location, Of, Result};
 
 /// The bits of a buffer that an operand spans.
@@ -30,13 +30,16 @@ pub fn check(
         return Err(Error::Undeclared { cause: format!("beta is {}", args.beta), option: "beta" });
     }
     let extents = product.sized(sizes);
-    let sums = outline.sums.as_ref().map(|sums| (sums.matrix(Of::C), sums.sized(sizes)));
+    let sums = outline.sums.as_ref().map(|sums| (sums, sums.sized(sizes)));
     let views = || {
-        product
-            .views
-            .iter()
-            .map(|view| (view, &extents))
-            .chain(sums.as_ref().map(|(view, extents)| (*view, extents)))
+        let of_sums = sums.iter().flat_map(|(sums, its_extents)| {
+            // `sum_ab` reads its input even where the product is empty and reads nothing.
+            let inputs = sums.views[..2]
+                .iter()
+                .filter(|view| is_empty(&extents) && matches!(view.source, Source::Buffer(_)));
+            inputs.chain([sums.matrix(Of::C)]).map(move |view| (view, its_extents))
+        });
+        product.views.iter().map(|view| (view, &extents)).chain(of_sums)
     };
 
     for &(argument, _) in &args.others {
@@ -46,7 +49,6 @@ pub fn check(
             return Err(Error::Unexpected { argument, other_kind: false });
         }
     }
-    // `sum_ab` reads its input even where C is empty, but that has the same span in both problems.
     let mut spans = Vec::with_capacity(product.views.len() + 2);
     for (view, extents) in views() {
         spans.extend(check_operand(view, extents, args)?);

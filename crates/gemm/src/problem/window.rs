@@ -43,7 +43,8 @@ impl Window {
 
 impl Problem {
     /// The largest windows of `extents` in which each operand spans at most `room` bytes, as do the
-    /// `gathered` ones together. K is cut only if nothing else helps, because that needs scratch.
+    /// `gathered` ones together. Cutting K needs scratch, so it is cut only where one line along it
+    /// would leave room for no more than slivers of the other axes.
     pub fn fit(&self, extents: &Extents, room: u64, gathered: &[usize]) -> Result<Extents> {
         let mut size = *extents;
         loop {
@@ -60,8 +61,11 @@ impl Problem {
             let mut along_k = [1; 7];
             along_k[K] = size[K];
             let reach = |axis: &usize| view.reach(*axis, size[*axis].saturating_sub(1));
-            let axis =
-                if view.bytes(&along_k) > room { K } else { (0..K).max_by_key(reach).unwrap_or(K) };
+            let axis = if view.bytes(&along_k) > room - room / 16 {
+                K
+            } else {
+                (0..K).max_by_key(reach).unwrap_or(K)
+            };
             match self.shorter(axis, size[axis]) {
                 Some(shorter) => size[axis] = shorter,
                 None => {

@@ -51,23 +51,24 @@ impl Configurator<'_> {
             subgroup_size_varies: matrices && least != most,
         });
 
-        // NVIDIA's compiler moves read-only loads towards their use, even past barriers. It leaves
-        // those of a writable binding where they are, which measured faster for two K-major
-        // inputs and for the epilogue's operands.
-        let pin_inputs =
-            matrices && integer.is_none() && loaders.iter().all(|loader| loader.k_major);
-        let inputs = [Of::A, Of::B]
-            .map(|of| pinned(pin_inputs, self.input(problem.matrix(of), loaders[of as usize])));
+        let inputs = [Of::A, Of::B].map(|of| self.input(problem.matrix(of), loaders[of as usize]));
         let output =
             partials.map_or_else(|| self.output(), |view| self.own(&view, Element::Run(4), true));
         let sides = self.sides(|view| view.in_main_loop() || partials.is_none());
-        let sides = sides.map(|side| pinned(matrices && !side.1.in_main_loop(), side));
+
         let sums = sums.map(|view| as_role(Argument::Sums, self.own(&view, Element::Word, true)));
-        self.finish(
-            body,
-            inputs.into_iter().chain([output]).chain(sides).chain(sums),
-            partials.is_none(),
-        )
+        let ports = Vec::from_iter(inputs.into_iter().chain([output]).chain(sides).chain(sums));
+
+        // NVIDIA's compiler moves read-only loads towards their use, even past barriers. It leaves
+        // those of a writable binding where they are, which measured faster for two K-major
+        // inputs and for the epilogue's operands. Any inputs may share a buffer, and wgpu lets a
+        // dispatch use a buffer in one way only, so all are pinned or none.
+        let k_major = integer.is_none() && loaders.iter().all(|loader| loader.k_major);
+        let in_epilogue =
+            |view: &View| matches!(view.source, Source::Buffer(_)) && !view.in_main_loop();
+        let pin = matrices
+            && (k_major || (partials.is_none() && problem.views[3..].iter().any(in_epilogue)));
+        self.finish(body, ports.into_iter().map(|port| pinned(pin, port)), partials.is_none())
     }
 
     /// The reduction of `slices` slices of `partials`, or with none, the product for K = 0.
