@@ -12,7 +12,7 @@ use crate::{Argument, DType, Error, LinearWeights, Matrix, Result};
 /// ```
 /// use wgemm::{DType, Quantized};
 ///
-/// let weights = Quantized::new(&[-7.0, 3.0, 0.5, 0.25], [1, 4], DType::S4, 2)?;
+/// let weights = Quantized::new(&[-7.0, 3.0, 0.5, 0.3], [1, 4], DType::S4, 2)?;
 /// assert_eq!(weights.codes(), [0x39, 0x47]); // -7, 3, 7, 4
 /// assert_eq!(weights.scales(), [1.0, 0.5 / 7.0]);
 /// # Ok::<(), wgemm::Error>(())

@@ -60,14 +60,16 @@ impl Configurator<'_> {
         let ports = Vec::from_iter(inputs.into_iter().chain([output]).chain(sides).chain(sums));
 
         // NVIDIA's compiler moves read-only loads towards their use, even past barriers. It leaves
-        // those of a writable binding where they are, which measured faster for two K-major
-        // inputs and for the epilogue's operands. Any inputs may share a buffer, and wgpu lets a
-        // dispatch use a buffer in one way only, so all are pinned or none.
-        let k_major = integer.is_none() && loaders.iter().all(|loader| loader.k_major);
-        let in_epilogue =
-            |view: &View| matches!(view.source, Source::Buffer(_)) && !view.in_main_loop();
-        let pin = matrices
-            && (k_major || (partials.is_none() && problem.views[3..].iter().any(in_epilogue)));
+        // those of a writable binding where they are, which measured faster for two K-major inputs
+        // with no tables, and for an epilogue that reads a whole matrix. Any inputs may share a
+        // buffer, and wgpu lets a dispatch use a buffer in one way only, so all are pinned or none.
+        let tables = &problem.views[3..];
+        let bare_k_major = integer.is_none()
+            && loaders.iter().all(|loader| loader.k_major)
+            && !tables.iter().any(View::in_main_loop);
+        let whole_matrix = |view: &View| view.strides[M] != 0 && view.strides[N] != 0;
+        let pin =
+            matrices && (bare_k_major || (partials.is_none() && tables.iter().any(whole_matrix)));
         self.finish(body, ports.into_iter().map(|port| pinned(pin, port)), partials.is_none())
     }
 
