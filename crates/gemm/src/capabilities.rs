@@ -2,7 +2,7 @@
 
 use wgpu::{Backend, CooperativeScalarType, DeviceType, Features, Limits};
 
-const NVIDIA: u32 = 0x10DE;
+pub(crate) const NVIDIA: u32 = 0x10DE;
 
 /// What planning knows of a device. It is a plain value, so a test can write one for any device.
 /// The default is a Vulkan GPU with wgpu's default limits and no features.
@@ -80,6 +80,13 @@ impl Capabilities {
     /// Whether `pack2x16float` is known to round to nearest even, and to overflow to infinity.
     pub(crate) fn rounds_f16(&self) -> bool {
         self.backend == Backend::Vulkan && self.vendor == NVIDIA
+    }
+
+    /// The most invocations in a workgroup. Ours all lie along x.
+    pub(crate) fn threads(&self) -> u32 {
+        self.limits
+            .max_compute_invocations_per_workgroup
+            .min(self.limits.max_compute_workgroup_size_x)
     }
 
     /// The alignment of scratch pieces, and the width of their red zones.

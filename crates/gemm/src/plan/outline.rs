@@ -80,7 +80,7 @@ impl Outline {
         let choose = |problem: &Problem, preferences: &Preferences| {
             let extents = problem.sized(sizes);
             (!is_empty(&extents))
-                .then(|| planner.choose(problem, &extents, preferences, 0))
+                .then(|| planner.choose(problem, &extents, preferences))
                 .transpose()
         };
         let product = choose(&self.product, preferences)?;

@@ -35,9 +35,7 @@ impl Planner {
         let device = &capabilities.limits;
         let limits = Limits {
             features,
-            threads: device
-                .max_compute_invocations_per_workgroup
-                .min(device.max_compute_workgroup_size_x),
+            threads: capabilities.threads(),
             workgroup_bytes: device.max_compute_workgroup_storage_size,
             scratch: device.max_buffer_size,
             tensor_ops: true,
@@ -87,7 +85,7 @@ impl Planner {
         }
         let sums = sums.filter(|sums| !is_empty(&sums.extents));
         let sums = sums.map(|sums| {
-            self.choose(&sums, &sums.extents, &preferences.algorithm(AlgorithmDesc::default()), 0)
+            self.choose(&sums, &sums.extents, &preferences.algorithm(AlgorithmDesc::default()))
         });
         let least_scratch =
             sums.transpose()?.map_or(0, |(_, candidate)| candidate.algorithm.scratch_size());
@@ -150,9 +148,8 @@ impl Planner {
         problem: &Problem,
         extents: &Extents,
         preferences: &Preferences,
-        least_scratch: u64,
     ) -> Result<(Route, Candidate)> {
-        let mut routes = Route::all(problem, extents, &self.capabilities, least_scratch)?;
+        let mut routes = Route::all(problem, extents, &self.capabilities, 0)?;
         let candidate = match preferences.id() {
             AlgorithmId::AUTO => self.fastest(&routes, preferences)?,
             id => (self.catalog.evaluate(&self.evaluator, &routes, &self.limits(preferences), id))

@@ -6,6 +6,7 @@ use wgpu::DeviceType;
 
 use super::{Method, Tiling};
 use crate::Capabilities;
+use crate::capabilities::NVIDIA;
 
 /// What one compute unit can do.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -24,7 +25,6 @@ pub struct Unit {
 
 /// A middling device of this vendor and type.
 pub fn typical(capabilities: &Capabilities) -> (Hardware, Unit) {
-    const NVIDIA: u32 = 0x10DE;
     const AMD: u32 = 0x1002;
     // Units, GB/s, launch in µs, throttle; thousands of multiply-adds a µs, plain and in matrices; sums.
     let (units, bandwidth, launch_us, throttle, rates, sums) =

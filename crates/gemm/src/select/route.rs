@@ -9,6 +9,7 @@ use super::staging::Staged;
 use super::{Method, Tiling, suitability};
 use crate::error::within;
 use crate::problem::{BATCH_AXES, Extents, K, M, N, Problem, Source, View, Window, batches};
+use crate::shader::PREPARE_THREADS;
 use crate::{Argument, Capabilities, DType, Error, Of, Result, ScratchKey};
 
 /// Partial sums never take more scratch than this.
@@ -54,13 +55,7 @@ impl Route {
     ) -> Result<Vec<Self>> {
         let new = |staged| Self::new(staged, capabilities, least_scratch);
         let mut routes = vec![new(Staged::direct(problem, extents))?];
-        if extents[K] > 0
-            && capabilities
-                .limits
-                .max_compute_invocations_per_workgroup
-                .min(capabilities.limits.max_compute_workgroup_size_x)
-                >= 256
-        {
+        if extents[K] > 0 && capabilities.threads() >= PREPARE_THREADS {
             let room = capabilities.binding_room();
             let fits = |staged: &Staged| {
                 staged

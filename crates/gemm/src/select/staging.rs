@@ -43,7 +43,7 @@ impl Prepare {
     /// The child's extents, given the parent's: split math lays its terms end to end along K.
     pub fn child_extents(prepares: &[Self], mut extents: Extents) -> Extents {
         if let Some((terms, _)) = prepares.first().and_then(|prepare| prepare.split.as_ref()) {
-            extents[K] = terms.len() as u64 * extents[K].next_multiple_of(8);
+            extents[K] = joined_k(terms.len(), extents[K]);
         }
         extents
     }
@@ -113,7 +113,7 @@ impl Staged {
         let lows = [Of::A, Of::B].into_iter().filter(|&of| problem.matrix(of).dtype == DType::F32);
         let terms: Vec<Option<Of>> = lows.map(Some).chain([None]).collect();
         let mut joined = *extents;
-        joined[K] = terms.len() as u64 * extents[K].next_multiple_of(8);
+        joined[K] = joined_k(terms.len(), extents[K]);
 
         let prepares = [Of::A, Of::B].map(|of| {
             let source = problem.matrix(of);
@@ -142,4 +142,9 @@ impl Staged {
         }
         Self { repacks, extents: Prepare::child_extents(&prepares, *extents), prepares, problem }
     }
+}
+
+/// The K of split math's product: its terms end to end, each padded to whole loads.
+fn joined_k(terms: usize, k: u64) -> u64 {
+    terms as u64 * k.next_multiple_of(8)
 }

@@ -6,7 +6,7 @@ mod context;
 mod interface;
 mod render;
 
-pub use config::{Binding, Body, KernelConfig};
+pub use config::{Binding, Body, KernelConfig, PREPARE_THREADS};
 pub use configure::Configurator;
 pub use interface::{FACTORS, GATHERED, SCALARS, name};
 pub use render::{generator, words};
