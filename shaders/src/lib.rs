@@ -23,6 +23,7 @@ pub const FILES: &[(&str, &str)] = files![
     "loops/reduce.wgsl",
     "loops/registers.wgsl",
     "loops/rows.wgsl",
+    "loops/slabs.wgsl",
     "loops/tiled.wgsl",
     "output.wgsl",
     "post_ops.wgsl",
@@ -32,6 +33,7 @@ pub const FILES: &[(&str, &str)] = files![
     "stages/repack.wgsl",
     "stages/split.wgsl",
     "stages/words.wgsl",
+    "stretch.wgsl",
     "sums.wgsl",
     "types.wgsl",
 ];

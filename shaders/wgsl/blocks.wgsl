@@ -1,135 +1,127 @@
 # set format = x.type.name
-# set words = ([x.run, 16] | min if format in ["q4_0", "q5_0"] else x.run) // 4
-# set shifted = not x.type.has_least
-# set width = (2 if shifted else 4) if x.vector else 1
+# set pieces = x.pieces
+# set piece = x.run // pieces
+# set whole = x.run == x.type.block
+# set head = {"q4_0": 1, "q5_0": 3, "q8_0": 1, "q4_k": 8, "q5_k": 8, "q6_k": 1}[format]
+# set low = ([piece, 16] | min if format in ["q4_0", "q5_0"] else piece) // 2
+# set longest = head + low if whole else [head, low, 4] | max
+# include "stretch.wgsl"
 
-// {{ format }}, one of ggml's block formats. Addresses count 16-bit halves, which is all the alignment
-// that a block has. A run is short enough to have one scale, and each field of its
-// codes is one stretch of bytes. `j` is the run's place in its block.
-
-# if shifted or not x.vector
-fn word_{{ n }}(at: u32) -> u32 { return {{ n }}{{ "[at / 4u][at / 2u % 2u]" if x.vector else "[at / 2u]" }}; }
+// {{ format }}, one of ggml's block formats. A run is {{ pieces }} × {{ piece }} elements. Each such piece has one scale,
+// and each field of its codes is one stretch.
+# if pieces > 1
+// The pieces lie 32 apart, where they share their bytes.
 # endif
-
-// The words that hold a stretch of bytes, and the half of them where it starts.
-struct Stretch{{ N }} {
-    words: array<u32, {{ words + width }}>,
-    start: u32,
-}
-
-fn stretch_{{ n }}(at: u32) -> Stretch{{ N }} {
-    var stretch: Stretch{{ N }};
-# for load in range(words // width + (1 if shifted else 0))
-# set index = "at / " ~ 2 * width ~ "u + " ~ load ~ "u" if load * width < words else "(at + " ~ (2 * words - 1) ~ "u) / " ~ 2 * width ~ "u"
-    let load{{ load }} = {{ n }}[{{ index }}];
-# for w in range(width)
-    stretch.words[{{ load * width + w }}] = load{{ load }}{{ "[" ~ w ~ "]" if x.vector else "" }};
-# endfor
-# endfor
-# if shifted
-    stretch.start = at % {{ 2 * width }}u;
-# endif
-    return stretch;
-}
-
-// Four bytes of a stretch.
-fn bytes_{{ n }}(stretch: Stretch{{ N }}, q: u32) -> u32 {
-    var pair = vec2u(stretch.words[q], stretch.words[q + 1u]);
-# if width == 2
-    pair = select(pair, vec2u(pair.y, stretch.words[q + 2u]), stretch.start >= 2u);
-# endif
-    return select(pair.x, (pair.x >> 16u) | (pair.y << 16u), stretch.start % 2u == 1u);
+fn piece_{{ n }}(k: u32, piece: u32) -> u32 {
+    return {{ "k" if pieces == 1 else "k / " ~ 32 * pieces ~ "u * " ~ 32 * pieces ~ "u + 32u * piece + k / RUN_" ~ N ~ " % 2u * 16u" }};
 }
 
 struct Block{{ N }} {
-    at: u32,
+    // The first piece's place in its block.
     j: u32,
-    head: vec4u,
-    low: Stretch{{ N }},
+    head: Stretch{{ N }},
+    low: array<Stretch{{ N }}, 2>,
     high: Stretch{{ N }},
-}
-
-// Four unsigned codes of `bits` bits, one in each byte, each standing for (code - zero) * scale - least.
-struct Codes{{ N }} {
-    bytes: u32,
-    bits: u32,
-    zero: f32,
-    scale: f32,
-    least: f32,
+    scales: Stretch{{ N }},
 }
 
 fn fetch_block_{{ n }}(at: u32, j: u32) -> Block{{ N }} {
     var block: Block{{ N }};
-    block.at = at;
     block.j = j;
-# if format == "q8_0"
-    // d: f16, then 32 signed bytes.
-    block.head.x = word_{{ n }}(at);
-    block.low = stretch_{{ n }}(at + 1u + j / 2u);
-# elif format == "q4_0"
-    // d: f16, then 16 bytes: their low nibbles come first, then their high ones.
-    block.head.x = word_{{ n }}(at);
-    block.low = stretch_{{ n }}(at + 1u + j % 16u / 2u);
-# elif format == "q5_0"
-    // d: f16, 32 fifth bits, then nibbles as in q4_0.
-    block.head.x = word_{{ n }}(at);
-    block.head.y = word_{{ n }}(at + 1u);
-    block.head.z = word_{{ n }}(at + 2u);
-    block.low = stretch_{{ n }}(at + 3u + j % 16u / 2u);
+# if x.type.block == 32
+    // d: f16, in q5_0 32 fifth bits, then the codes. In q8_0 they are signed bytes. The others have
+    // 16 bytes, whose low nibbles come first, then their high ones.
+    block.head = stretch_{{ n }}(at, {{ head + low if whole else head }}u);
+# if not whole
+    block.low[0] = stretch_{{ n }}(at + {{ head }}u + j % {{ 32 if format == "q8_0" else 16 }}u / 2u, {{ low }}u);
+# endif
 # elif format == "q6_k"
     // 128 bytes of nibbles, 64 of bit pairs, 16 signed scales, d: f16.
-    block.head.x = word_{{ n }}(at + 104u);
-    block.head.y = word_{{ n }}(at + 96u + j / 32u);
-    block.low = stretch_{{ n }}(at + j / 128u * 32u + j % 64u / 2u);
-    block.high = stretch_{{ n }}(at + 64u + j / 128u * 16u + j % 32u / 2u);
+# for i in range([pieces, 2] | min)
+    block.low[{{ i }}] = stretch_{{ n }}(at + j / 128u * 32u + j % 64u / 2u + {{ 16 * i }}u, {{ low }}u);
+# endfor
+    block.high = stretch_{{ n }}(at + 64u + j / 128u * 16u + j % 32u / 2u, {{ low }}u);
+    block.scales = stretch_{{ n }}(at + 96u + j / 128u * 4u, 4u);
+    block.head = stretch_{{ n }}(at + 104u, 1u);
 # else
     // d and dmin: f16, 12 bytes of 6-bit scales and minimums, in q5_k 32 bytes of fifth bits,
     // then 128 bytes of nibbles.
-# if x.vector
-    block.head = {{ n }}[at / 8u];
-# else
-    block.head = vec4u(word_{{ n }}(at), word_{{ n }}(at + 2u), word_{{ n }}(at + 4u), word_{{ n }}(at + 6u));
-# endif
-    block.low = stretch_{{ n }}(at + {{ 24 if format == "q5_k" else 8 }}u + j / 64u * 16u + j % 32u / 2u);
+    block.head = stretch_{{ n }}(at, 8u);
+    block.low[0] = stretch_{{ n }}(at + {{ 24 if format == "q5_k" else 8 }}u + j / 64u * 16u + j % 32u / 2u, {{ low }}u);
 # if format == "q5_k"
-    block.high = stretch_{{ n }}(at + 8u + j % 32u / 2u);
+    block.high = stretch_{{ n }}(at + 8u + j % 32u / 2u, {{ low }}u);
 # endif
 # endif
     return block;
 }
 
-fn codes_{{ n }}(block: Block{{ N }}, q: u32) -> Codes{{ N }} {
-    let j = block.j;
-    let d = decode_f16(block.head.x, {{ "block.at % 2u" if shifted else "0u" }});
-# if format == "q8_0"
-    return Codes{{ N }}(bytes_{{ n }}(block.low, q) ^ 0x80808080u, 8u, 128.0, d, 0.0);
-# elif format == "q4_0" and x.run == 32
-    // The high nibbles are decoded where they lie.
-    return Codes{{ N }}(bytes_{{ n }}(block.low, q % 4u), 4u, 8.0, d, 0.0);
-# elif format == "q4_0"
-    return Codes{{ N }}(bytes_{{ n }}(block.low, q) >> (j / 16u * 4u), 4u, 8.0, d, 0.0);
-# elif format == "q5_0"
-    let i = j + 4u * q;
-    let bits = select(block.head.y, block.head.z, i >= 16u) >> ((block.at + 1u + i / 16u) % 2u * 16u + i % 16u);
-    let fifths = ((bits & 0xFu) * 0x02040810u) & 0x10101010u;
-    return Codes{{ N }}(((bytes_{{ n }}(block.low, q % 4u) >> (i / 16u * 4u)) & 0x0F0F0F0Fu) | fifths, 5u, 16.0, d, 0.0);
-# elif format == "q6_k"
-    let low = (bytes_{{ n }}(block.low, q) >> (j % 128u / 64u * 4u)) & 0x0F0F0F0Fu;
-    let high = ((bytes_{{ n }}(block.high, q) >> (j % 128u / 32u * 2u)) << 4u) & 0xF0F0F0F0u;
-    let scale = decode_s8(block.head.y, (2u * block.at + j / 16u) % 4u);
-    return Codes{{ N }}(low | high, 6u, 32.0, d * f32(scale), 0.0);
-# else
-    let part = j / 32u;
-    let packed = (block.head.yzw >> vec3u(part % 4u * 8u)) & vec3u(0xFFu);
-    let late = vec2u(packed.z & 0xFu, packed.z >> 4u) | ((packed.xy >> vec2u(6u)) << vec2u(4u));
-    let factors = vec2f(select(late, packed.xy & vec2u(0x3Fu), part < 4u));
-    var bytes = bytes_{{ n }}(block.low, q) >> (part % 2u * 4u);
-# if format == "q5_k"
-    bytes = (bytes & 0x0F0F0F0Fu) | (((bytes_{{ n }}(block.high, q) >> part) << 4u) & 0xF0F0F0F0u);
-# endif
-    return Codes{{ N }}(bytes, {{ format[1] }}u, 0.0, d * factors.x, decode_f16(block.head.x, 1u) * factors.y);
-# endif
+// A word for each quad of the run, with a code in each byte; and a scale and a minimum for each piece.
+struct Codes{{ N }} {
+    quads: array<u32, RUN_{{ N }} / 4u>,
+    factors: array<vec2f, {{ pieces }}>,
 }
 
-// Where the code of element `i` of a run starts in its quad's word.
-fn code_place_{{ n }}(i: u32) -> u32 { return i % 4u * 8u{{ " + i / 16u * 4u" if format == "q4_0" else "" }}; }
+fn unpack_block_{{ n }}(block: Block{{ N }}) -> Codes{{ N }} {
+    var codes: Codes{{ N }};
+    let j = block.j;
+    let d = unpack2x16float(bytes_{{ n }}(block.head, 0u));
+# for q in range(low // 2)
+# for i in range(2 if format == "q6_k" and pieces > 1 else 1)
+    let low{{ i }}_{{ q }} = bytes_{{ n }}(block.{{ "head" if whole else "low[" ~ i ~ "]" }}, {{ (head if whole else 0) + 2 * q }}u);
+# endfor
+# if format in ["q5_k", "q6_k"]
+    let high{{ q }} = bytes_{{ n }}(block.high, {{ 2 * q }}u);
+# endif
+# endfor
+# if x.type.block == 32
+    codes.factors[0].x = d.x;
+# if format == "q5_0"
+    let fifths = bytes_{{ n }}(block.head, 1u) >> j;
+# endif
+# for q in range(x.run // 4)
+# if format == "q5_0"
+    codes.quads[{{ q }}] = merge_nibbles(low0_{{ q % 4 }} >> ((j + {{ 4 * q }}u) / 16u * 4u), ((fifths >> {{ 4 * q }}u) & 0xFu) * 0x02040810u);
+# else
+    codes.quads[{{ q }}] = low0_{{ q % (low // 2) }}{{ " >> (j / 16u * 4u)" if format == "q4_0" else "" }};
+# endif
+# endfor
+# elif format == "q6_k"
+    let scales = vec2u(bytes_{{ n }}(block.scales, 0u), bytes_{{ n }}(block.scales, 2u)) >> vec2u(j / 16u % 2u * 8u);
+# for p in range(pieces)
+    let quarter{{ p }} = {{ p ~ "u" if pieces > 1 else "j / 32u % 4u" }};
+    codes.factors[{{ p }}].x = d.x * f32(decode_s8(select(scales.x, scales.y, quarter{{ p }} >= 2u), quarter{{ p }} % 2u * 2u));
+# for q in range(piece // 4)
+    codes.quads[{{ p * piece // 4 + q }}] = merge_nibbles(low{{ p % 2 }}_{{ q }} >> (quarter{{ p }} / 2u * 4u), shift_right(high{{ q }}, 2 * i32(quarter{{ p }}) - 4));
+# endfor
+# endfor
+# else
+    // The bytes of two neighbouring parts of 32: their scales, then their minimums.
+    let packed = vec3u(bytes_{{ n }}(block.head, 2u), bytes_{{ n }}(block.head, 4u), bytes_{{ n }}(block.head, 6u)) >> vec3u(j / 64u % 2u * 16u);
+    let early = (packed.x & 0xFFFFu) | (packed.y << 16u);
+    let late = merge_nibbles((packed.z & 0xFFFFu) | ((packed.z >> 4u) << 16u), early >> 2u);
+    let parts = select(late, early, j < 128u);
+# for p in range(pieces)
+    let odd{{ p }} = {{ p ~ "u" if pieces > 1 else "j / 32u % 2u" }};
+    let part{{ p }} = parts >> (8u * odd{{ p }});
+    codes.factors[{{ p }}] = d * vec2f(field_as_float(part{{ p }}, 0u, 6u, false, 0.0), field_as_float(part{{ p }}, 16u, 6u, false, 0.0));
+# for q in range(piece // 4)
+# if format == "q5_k"
+    codes.quads[{{ p * piece // 4 + q }}] = merge_nibbles(low0_{{ q }} >> (4u * odd{{ p }}), (high{{ q }} >> (j / 64u * 2u)) << (4u - odd{{ p }}));
+# else
+    codes.quads[{{ p * piece // 4 + q }}] = low0_{{ q }}{{ " >> (4u * odd0)" if pieces == 1 else "" }};
+# endif
+# endfor
+# endfor
+# endif
+    return codes;
+}
+
+// Element `i` of a run, from its quad's word. It stands for `code * scale - minimum`.
+fn code_{{ n }}(quad: u32, i: u32) -> f32 {
+# set in_place = (format == "q4_0" and whole) or (format == "q4_k" and pieces > 1)
+# if in_place
+    // The high nibbles are decoded where they lie.
+# endif
+    let place = i % 4u * 8u{{ " + i / 16u * 4u" if in_place else "" }};
+    return field_as_float(quad, place, {{ format[1] }}u, {{ "true" if format == "q8_0" else "false" }}, {{ {"q4_0": 8, "q5_0": 16, "q6_k": 32}[format] | default(0) }}.0);
+}

@@ -2,10 +2,23 @@
 {{ "decode_" ~ n ~ "_" ~ name ~ "(run." ~ name ~ ")" if x.uniform_tables else n ~ "_" ~ name ~ "_at(point_" ~ n ~ "(run, i))" }}{{ "" -}}
 # endmacro
 // From a run of {{ N }} to the numbers that the main loop multiplies.
+# if x.type.block
+
+// What the quads of a run have in common is worked out once, when it is needed.
+struct Ready{{ N }} {
+    codes: Codes{{ N }},
+    valid: u32,
+}
+
+fn ready_{{ n }}(run: Run{{ N }}) -> Ready{{ N }} { return Ready{{ N }}(unpack_block_{{ n }}(run.block), run.valid); }
+# else
+alias Ready{{ N }} = Run{{ N }};
+fn ready_{{ n }}(run: Run{{ N }}) -> Ready{{ N }} { return run; }
+# endif
 # if x.form == "s8x4"
 
 // Quad `q` of a run as four signed bytes. A u8 is 128 less than it was.
-fn quad_{{ n }}(run: Run{{ N }}, q: u32, ragged: bool) -> u32 {
+fn quad_{{ n }}(run: Ready{{ N }}, q: u32, ragged: bool) -> u32 {
 # if x.type.bits == 8
     let bytes = run.words[q]{{ "" if x.type.signed else " ^ 0x80808080u" }};
 # else
@@ -21,15 +34,10 @@ fn quad_{{ n }}(run: Run{{ N }}, q: u32, ragged: bool) -> u32 {
 }
 # else
 # set verbatim = x.form == "f16" and x.type.name == "f16" and not x.tables
-# if not verbatim
+# if not verbatim and not x.type.block
 
 // Element `i` of a run, less its zero point and times its scale.
-fn value_{{ n }}(run: Run{{ N }}, i: u32) -> {{ "i32" if x.form == "i32" else "f32" }} {
-# if x.type.block
-    let codes = codes_{{ n }}(run.block, i / 4u);
-    let value = field_as_float(codes.bytes, code_place_{{ n }}(i), codes.bits, codes.zero);
-    return value{{ "" if x.scales_sums else " * codes.scale - codes.least" }};
-# else
+fn value_{{ n }}(run: Ready{{ N }}, i: u32) -> {{ "i32" if x.form == "i32" else "f32" }} {
     let word = run.words[i / {{ x.type.lanes }}u];
     let lane = i % {{ x.type.lanes }}u;
     let zero = {{ table("zero") if "zero" in x.tables else "0i" }};
@@ -37,34 +45,30 @@ fn value_{{ n }}(run: Run{{ N }}, i: u32) -> {{ "i32" if x.form == "i32" else "f
     let value = decode_{{ x.type.name }}(word, lane) - zero;
 # elif not x.type.integer
     let value = decode_{{ x.type.name }}(word, lane){{ " - f32(zero)" if "zero" in x.tables else "" }};
-# elif x.type.signed
-    // With its sign bit flipped, a signed field is an unsigned one with another zero.
-    let value = field_as_float(word ^ {{ "0x80808080u" if x.type.bits == 8 else "0x88888888u" }}, lane * {{ x.type.bits }}u, {{ x.type.bits }}u, f32(zero) + {{ 2 ** (x.type.bits - 1) }}.0);
 # else
-    let value = field_as_float(word, lane * {{ x.type.bits }}u, {{ x.type.bits }}u, f32(zero));
+    let value = field_as_float(word, lane * {{ x.type.bits }}u, {{ x.type.bits }}u, {{ x.type.signed | lower }}, f32(zero));
 # endif
     return value{{ " * " ~ table("scale") if "scale" in x.tables and not x.scales_sums else "" }};
-# endif
 }
 # endif
 # if x.scales_sums
 
-// A run has one scale, so the main loop applies it to the run's sum: the elements stand for
-// `value * x - y`.
-fn factors_{{ n }}(run: Run{{ N }}) -> vec2f {
-# if x.type.block
-    return vec2f(codes_{{ n }}(run.block, 0u).scale, codes_{{ n }}(run.block, 0u).least);
-# else
-    return vec2f({{ table("scale") }}, 0.0);
-# endif
+// A piece of a run has one scale, so the main loop applies it to the piece's sum: the elements stand
+// for `value * x - y`.
+fn factors_{{ n }}(run: Ready{{ N }}, piece: u32) -> vec2f {
+    return {{ "run.codes.factors[piece]" if x.type.block else "vec2f(" ~ table("scale") ~ ", 0.0)" }};
 }
 # endif
 
 // Elements `4q` to `4q + 3` of a run.
-fn quad_{{ n }}(run: Run{{ N }}, q: u32, ragged: bool) -> vec4<{{ x.form }}> {
+fn quad_{{ n }}(run: Ready{{ N }}, q: u32, ragged: bool) -> vec4<{{ x.form }}> {
     let i = 4u * q + vec4u(0u, 1u, 2u, 3u);
 # if verbatim
     let quad = bitcast<vec4<f16>>(vec2u(run.words[2u * q], run.words[2u * q + 1u]));
+# elif x.type.block
+    let word = run.codes.quads[q];
+    let codes = vec4(code_{{ n }}(word, i.x), code_{{ n }}(word, i.y), code_{{ n }}(word, i.z), code_{{ n }}(word, i.w));
+    let quad = vec4<{{ x.form }}>(codes{{ "" if x.scales_sums else " * run.codes.factors[0].x - run.codes.factors[0].y" }});
 # else
     let quad = vec4<{{ x.form }}>(vec4(value_{{ n }}(run, i.x), value_{{ n }}(run, i.y), value_{{ n }}(run, i.z), value_{{ n }}(run, i.w)));
 # endif

@@ -1,9 +1,10 @@
 # set n = x.name
 # set N = x.name | upper
+# set extent = "m" if n == "a" else "n"
 // The loader of {{ N }}. It sees a matrix [outer, k], outer being M for A and N for B, and reads it
 // in runs: neighbours along {{ "K" if x.k_major else "the outer axis" }}.
 //
-// It never reads outside the matrix. Past the outer edge it repeats data, which reaches only
+// It never reads outside the matrix's span. Past the outer edge it repeats data, which reaches only
 // sums that are never stored. Past `k_end`, which only a `ragged` run may cross, it gives zeros.
 const RUN_{{ N }} = {{ x.run }}u;
 const ALONG_{{ N }} = {{ "vec2u(0u, 1u)" if x.k_major else "vec2u(1u, 0u)" }};
@@ -33,24 +34,30 @@ fn point_{{ n }}(run: Run{{ N }}, i: u32) -> vec3u {
     return vec3u({{ "at.x, 0u" if n == "a" else "0u, at.x" }}, at.y);
 }
 
-fn fetch_{{ n }}(outer: u32, k: u32, k_end: u32, ragged: bool) -> Run{{ N }} {
+// The run that starts at `base + shift`, as (outer, k). Runs that differ by a constant `shift` share
+// most of their arithmetic. Unless `edge`, the run is known to start before the outer edge.
+fn fetch_{{ n }}(base: vec2u, shift: vec2u, k_end: u32, ragged: bool, edge: bool) -> Run{{ N }} {
+    let at = base + shift;
     var run: Run{{ N }};
-    run.last = vec2u(params.{{ "m" if n == "a" else "n" }} - 1u, select(0xFFFFFFFFu, k_end - 1u, ragged));
-    run.first = min(vec2u(outer, k), run.last - run.last % RUN_{{ N }} * ALONG_{{ N }});
-    if !ragged {
-        run.first.y = k;
-    }
-    run.valid = {{ "k_end - min(k, k_end)" if x.k_major else "select(0u, RUN_" ~ N ~ ", k < k_end)" }};
+    run.last = select(vec2u(0xFFFFFFFFu), vec2u(params.{{ extent }}, k_end) - 1u, vec2(edge, ragged));
+    run.first = select(at, min(at, run.last - run.last % RUN_{{ N }} * ALONG_{{ N }}), vec2(edge, ragged));
+    run.valid = {{ "k_end - min(at.y, k_end)" if x.k_major else "select(0u, RUN_" ~ N ~ ", at.y < k_end)" }};
     let start = origin(params.{{ n }});
     let strides = params.{{ n }}.at.yz;
 # if x.type.block
     let block = start + dot(run.first / vec2u(1u, {{ x.type.block }}u), strides);
-    run.block = fetch_block_{{ n }}(block, run.first.y % {{ x.type.block }}u / RUN_{{ N }} * RUN_{{ N }});
+    run.block = fetch_block_{{ n }}(block, piece_{{ n }}(run.first.y % {{ x.type.block }}u / RUN_{{ N }} * RUN_{{ N }}, 0u));
 # elif x.vector
 # if x.k_major
-    let words = {{ n }}[(start + run.first.x * strides.x) / RUN_{{ N }} + run.first.y / RUN_{{ N }}];
+    // One bound on the index serves all lines. A bound on the line would take a register for each.
+    let pitch = strides.x / RUN_{{ N }};
+    let bound = select(0xFFFFFFFFu, start / RUN_{{ N }} + (params.{{ extent }} - 1u) * pitch + (params.k - 1u) / RUN_{{ N }}, edge);
+    let first = min(start / RUN_{{ N }} + base.x * pitch + select(base.y, run.first.y, ragged) / RUN_{{ N }}, bound);
+    let words = {{ n }}[min(first + shift.x * pitch + select(shift.y, 0u, ragged) / RUN_{{ N }}, bound)];
 # else
-    let words = {{ n }}[(start + run.first.x) / RUN_{{ N }} + run.first.y * (strides.y / RUN_{{ N }})];
+    let pitch = strides.y / RUN_{{ N }};
+    let first = (start + run.first.x) / RUN_{{ N }} + select(base.y, run.first.y, ragged) * pitch;
+    let words = {{ n }}[first + select(shift.y, 0u, ragged) * pitch];
 # endif
 # for w in range(x.words)
     run.words[{{ w }}] = words{{ "[" ~ w ~ "]" if x.words > 1 else "" }};

@@ -9,7 +9,7 @@ var<private> line_sums: array<f32, {{ count }}>;
 fn add_lines(tile: Tile, buffer: u32) {
 # for i in range(count)
     if tile.corner[{{ 1 - side }}] == 0u && thread + {{ i }}u * THREADS < LINES {
-        for (var k = 0u; k < TILE_K; k++) {
+        for (var k = 0u; k < TILE_K / PASSES; k++) {
             line_sums[{{ i }}] += slab_element(buffer, thread + {{ i }}u * THREADS, k);
         }
     }

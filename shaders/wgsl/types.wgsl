@@ -14,16 +14,33 @@ fn decode_f16(word: u32, lane: u32) -> f32 {
     return select(pair.x, pair.y, lane == 1u);
 }
 
-// The unsigned field at bit `place` of a word, less `zero`, exactly. Converting integers is slow on GPUs, so the
-// field becomes the low mantissa bits of a power of two, which is then taken away.
-fn field_as_float(word: u32, place: u32, bits: u32, zero: f32) -> f32 {
+// The field at bit `place` of a word, less `zero`, exactly. Converting integers is slow on
+// GPUs, so the field becomes the low mantissa bits of a power of two, which is then taken away.
+fn field_as_float(word: u32, place: u32, bits: u32, has_sign: bool, zero: f32) -> f32 {
+    // With its sign bit flipped, a signed field is an unsigned one with another zero.
+    let flip = u32(has_sign) << (bits - 1u);
+    // Zero, but not to the compiler. It keeps `power` in a register, since an instruction takes only
+    // one constant, and masking and merging can then be one.
+    let opaque = params.k >> 31u;
+# if decodes_pairs
+    // The field 16 bits away is decoded by the same instructions.
+    let shift = place % 8u;
+    let fields = (word >> (place % 16u - shift)) & ((((1u << bits) - 1u) << shift) * 0x10001u);
+    let power = (((25u - shift) << 10u) | (flip << shift)) * 0x10001u + opaque;
+    return f32((bitcast<vec2<f16>>(fields ^ power) - (bitcast<vec2<f16>>(power) + f16(zero)))[place / 16u]);
+# else
     let shift = place % 16u;
     let field = (word >> (place - shift)) & (((1u << bits) - 1u) << shift);
-    let power = (150u - shift) << 23u;
-    // The last term is zero. It keeps `power` in a register, since an instruction takes only one
-    // constant, and masking and merging can then be one.
-    return bitcast<f32>(field | (power + (params.k >> 31u))) - (bitcast<f32>(power) + zero);
+    let power = ((150u - shift) << 23u) | (flip << shift);
+    return bitcast<f32>(field ^ (power + opaque)) - (bitcast<f32>(power) + zero);
+# endif
 }
+
+// Each byte's low nibble from one word, and its high nibble from another.
+fn merge_nibbles(low: u32, high: u32) -> u32 { return (low & 0x0F0F0F0Fu) | (high & 0xF0F0F0F0u); }
+
+// A negative count shifts left.
+fn shift_right(word: u32, count: i32) -> u32 { return (word >> u32(max(count, 0))) << u32(max(-count, 0)); }
 
 fn encode_f32(x: vec4f) -> vec4u { return bitcast<vec4u>(x); }
 fn encode_s8(x: vec4f) -> vec4u { return bitcast<vec4u>(vec4i(round(clamp(x, vec4f(-128.0), vec4f(127.0))))) & vec4u(0xFFu); }

@@ -3,6 +3,8 @@
 use std::num::NonZeroU64;
 use std::sync::Arc;
 
+use smallvec::SmallVec;
+
 use crate::argument::Value;
 use crate::{Arg, ArgType, BinaryKernel, LaunchError, Parameter, Runtime};
 
@@ -25,9 +27,12 @@ struct Realized {
 pub struct Dispatch {
     kernel: Kernel,
     bind_group: wgpu::BindGroup,
-    immediates: Vec<u8>,
+    immediates: Immediates,
     grid: [u32; 3],
 }
+
+/// A launch with no more scalars than every back end takes allocates nothing for them.
+type Immediates = SmallVec<[u8; 128]>;
 
 impl Kernel {
     pub(crate) fn new(
@@ -78,11 +83,12 @@ impl Kernel {
         }
         let grid = self.fold(workgroups)?;
 
-        let mut immediates = vec![0; binary.signature().scalar_bytes as usize];
-        let mut entries = Vec::with_capacity(parameters.len().min(8));
+        let slot;
+        let mut immediates = Immediates::from_elem(0, binary.signature().scalar_bytes as usize);
+        let (scalars, mut entries) = (&mut immediates[..], SmallVec::<[_; 8]>::new());
         for (parameter, arg) in parameters.iter().zip(args) {
             let mut write = |bytes: &[u8]| {
-                immediates[parameter.place as usize..][..bytes.len()].copy_from_slice(bytes);
+                scalars[parameter.place as usize..][..bytes.len()].copy_from_slice(bytes);
             };
             match arg.value {
                 Value::Word(_, word) => write(&word.to_le_bytes()),
@@ -95,7 +101,6 @@ impl Kernel {
         }
         check_conflicts(parameters, args)?;
 
-        let slot;
         if let Some(binding) = *scalar_binding {
             slot = runtime.write_uniform(&immediates)?;
             entries.push(entry(binding, slot.0.slice(slot.1.clone())));

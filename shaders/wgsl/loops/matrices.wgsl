@@ -1,6 +1,7 @@
 # set side = main.side
 # set rows = main.fragments[0]
 # set cols = main.fragments[1]
+# set depth = tile[2] // main.passes
 # set matrix = "coop_mat" ~ side ~ "x" ~ side
 // Cooperative matrices: each subgroup keeps {{ rows }}×{{ cols }} fragments of sums. Subgroups take the tile's
 // fragments in turn, so that the same fragment of them all makes one block of C.
@@ -29,9 +30,9 @@ fn multiplies() -> bool {
 # set N = n | upper
 # set outer = tile[loop.index0]
 
-// A slab of {{ N }}, laid out as {{ N }} is. Padding each line by 16 bytes spreads lines over the banks.
-const PITCH_{{ N }} = {{ (tile[2] if x.k_major else outer) + 8 }}u / WIDTH;
-const SIZE_{{ N }} = {{ outer if x.k_major else tile[2] }}u * PITCH_{{ N }};
+// A pass of {{ N }}, laid out as {{ N }} is. Padding each line by 16 bytes spreads lines over the banks.
+const PITCH_{{ N }} = {{ (depth if x.k_major else outer) + 8 }}u / WIDTH;
+const SIZE_{{ N }} = {{ outer if x.k_major else depth }}u * PITCH_{{ N }};
 var<workgroup> slab_{{ n }}: array<{{ "vec4<f16>" if main.vector_pointers else "f16" }}, SIZE_{{ N }}>;
 
 fn index_{{ n }}(buffer: u32, at: vec2u) -> u32 {
@@ -61,28 +62,64 @@ var<private> sums_{{ i }}_{{ j }}: {{ matrix }}<f32, C>;
 # endfor
 # endfor
 
-// Multiplies the fragments at one `k` of a slab. The `T` forms are row-major.
-fn multiply_at(buffer: u32, k: u32) {
-    let a_first = index_a(buffer, vec2u(first_fragment().x, 0u));
-    let b_first = index_b(buffer, vec2u(first_fragment().y, 0u));
+// Fragments of A and B are read one step ahead of their use, into two sets that take turns.
+# for bank in range(2)
+# for i in range(rows)
+var<private> a_{{ bank }}_{{ i }}: {{ matrix }}<f16, A>;
+# endfor
+# for j in range(cols)
+var<private> b_{{ bank }}_{{ j }}: {{ matrix }}<f16, B>;
+# endfor
+
+// The `T` forms are row-major.
+fn read_{{ bank }}(k: u32) {
+    let a_first = index_a(0u, vec2u(first_fragment().x, 0u));
+    let b_first = index_b(0u, vec2u(first_fragment().y, 0u));
 # for i in range(rows)
     let a_at{{ i }} = a_first + index_a(0u, vec2u({{ i }}u * SIDE * SUBGROUPS.x, k));
-    let a{{ i }} = coopLoad{{ "T" if loaders[0].k_major else "" }}<{{ matrix }}<f16, A>>(&slab_a[a_at{{ i }}], PITCH_A);
+    a_{{ bank }}_{{ i }} = coopLoad{{ "T" if loaders[0].k_major else "" }}<{{ matrix }}<f16, A>>(&slab_a[a_at{{ i }}], PITCH_A);
 # endfor
 # for j in range(cols)
     let b_at{{ j }} = b_first + index_b(0u, vec2u({{ j }}u * SIDE * SUBGROUPS.y, k));
-    let b{{ j }} = coopLoad{{ "" if loaders[1].k_major else "T" }}<{{ matrix }}<f16, B>>(&slab_b[b_at{{ j }}], PITCH_B);
-# for i in range(rows)
-    sums_{{ i }}_{{ j }} = coopMultiplyAdd(a{{ i }}, b{{ j }}, sums_{{ i }}_{{ j }});
-# endfor
+    b_{{ bank }}_{{ j }} = coopLoad{{ "" if loaders[1].k_major else "T" }}<{{ matrix }}<f16, B>>(&slab_b[b_at{{ j }}], PITCH_B);
 # endfor
 }
 
+// Multiplies the set's columns of fragments from `first` to `end`.
+fn add_{{ bank }}(first: u32, end: u32) {
+# for j in range(cols)
+    if first <= {{ j }}u && {{ j }}u < end {
+# for i in range(rows)
+        sums_{{ i }}_{{ j }} = coopMultiplyAdd(a_{{ bank }}_{{ i }}, b_{{ bank }}_{{ j }}, sums_{{ i }}_{{ j }});
+# endfor
+    }
+# endfor
+}
+
+# endfor
+fn open(buffer: u32) {
+    if multiplies() {
+        read_0(0u);
+    }
+}
+
+// It holds back a step and a half.
 fn multiply(buffer: u32) {
     if multiplies() {
-# for step in range(tile[2] // side)
-        multiply_at(buffer, {{ step }}u * SIDE);
+# for step in range(1, depth // side)
+        read_{{ step % 2 }}({{ step }}u * SIDE);
+        add_{{ 1 - step % 2 }}(0u, {{ cols // 2 if loop.last else cols }}u);
 # endfor
+    }
+}
+
+fn multiply_held(part: u32) {
+    if multiplies() {
+        if part == 0u {
+            add_0({{ cols // 2 }}u, {{ cols }}u);
+        } else {
+            add_1(0u, {{ cols }}u);
+        }
     }
 }
 

@@ -14,9 +14,9 @@ fn sum_tile(tile: Tile) {
     var part = vec4i();
 # endif
     for (var k = tile.k_begin; k < tile.k_end; k += 4u) {
-        let row = quad_a(fetch_a(at.x, k, tile.k_end, true), 0u, true);
+        let row = quad_a(ready_a(fetch_a(vec2u(at.x, k), vec2u(), tile.k_end, true, true)), 0u, true);
 # for j in range(4)
-        let col{{ j }} = quad_b(fetch_b(at.y + {{ j }}u, k, tile.k_end, true), 0u, true);
+        let col{{ j }} = quad_b(ready_b(fetch_b(vec2u(at.y, k), vec2u({{ j }}u, 0u), tile.k_end, true, true)), 0u, true);
 # endfor
 # for i in range(4)
         {{ "part" if integer else "sum" }} += row[{{ i }}] * vec4(col0[{{ i }}], col1[{{ i }}], col2[{{ i }}], col3[{{ i }}]);

@@ -138,6 +138,10 @@ fn multiply(buffer: u32) {
 # endfor
 }
 
+// The sums leave no registers to hold work back in.
+fn open(buffer: u32) {}
+fn multiply_held(part: u32) {}
+
 # with held = "totals" if integer else "sums"
 # include "loops/held.wgsl"
 # endwith

@@ -1,6 +1,7 @@
 # set a = loaders[0]
 # set b = loaders[1]
 # set quads = main.cols // 4
+# set depth = main.depth // b.pieces
 # set value = "i32" if integer else "f32"
 // Few rows: B streams from memory through registers once, and A comes from the cache. Each
 // invocation sums all rows of a few columns over its share of K; the shares meet at the end.
@@ -22,14 +23,24 @@ fn lane() -> vec2u {
 
 // COLS×DEPTH elements of B.
 alias Patch = array<RunB, COLS * DEPTH / RUN_B>;
+alias ReadyPatch = array<ReadyB, COLS * DEPTH / RUN_B>;
 
+// A patch that is not `ragged` lies inside B.
 fn fetch(tile: Tile, k: u32, ragged: bool) -> Patch {
-    let col = tile.corner.y + lane().x * COLS;
+    let first = vec2u(tile.corner.y + lane().x * COLS, k);
     return Patch(
 # for line in range(main.cols if b.k_major else main.depth)
 # for along in range(0, main.depth if b.k_major else main.cols, b.run)
-        fetch_b(col + {{ line if b.k_major else along }}u, k + {{ along if b.k_major else line }}u, tile.k_end, ragged),
+        fetch_b(first, {{ line }}u * ALONG_B.yx + {{ along }}u * ALONG_B, tile.k_end, ragged, {{ "ragged" if b.k_major else "true" }}),
 # endfor
+# endfor
+    );
+}
+
+fn ready(runs: Patch) -> ReadyPatch {
+    return ReadyPatch(
+# for i in range(main.cols * main.depth // b.run)
+        ready_b(runs[{{ i }}]),
 # endfor
     );
 }
@@ -47,69 +58,93 @@ fn add_product(sum: vec4<{{ value }}>, a: vec4<{{ value }}>, b: array<vec4<{{ va
     return result;
 }
 
-fn multiply(tile: Tile, runs: Patch, k: u32, ragged: bool) {
+fn multiply(tile: Tile, runs: ReadyPatch, k: u32, ragged: bool) {
+# for piece in range(b.pieces)
+    {
+        let k_a = {{ "piece_b(k, " ~ piece ~ "u)" if b.pieces > 1 else "k" }};
 # for r in range(tile[0])
-# for i in range(main.depth // a.run)
-    let a{{ r }}_{{ i }} = fetch_a(tile.corner.x + {{ r }}u, k + {{ i }}u * RUN_A, tile.k_end, ragged);
+# for i in range(depth // a.run)
+        let a{{ r }}_{{ i }} = ready_a(fetch_a(vec2u(tile.corner.x, k_a), vec2u({{ r }}u, {{ i }}u * RUN_A), tile.k_end, ragged, TILE_M > 1u));
 # endfor
 # endfor
 # if integer or b.scales_sums
-    var parts: array<vec4<{{ value }}>, TILE_M * COLS / 4u>;
+        var parts = array<vec4<{{ value }}>, TILE_M * COLS / 4u>();
 # endif
-# if b.type.has_least
-    var a_sums: array<vec4f, TILE_M>;
+# if b.type.has_minimums
+        var a_sums = array<f32, TILE_M>();
 # endif
-# for d in range(0, main.depth, 4)
+# for d in range(0, depth, 4)
 # for j in range(quads)
-    let b{{ d }}_{{ j }} = array(
+        let b{{ d }}_{{ j }} = array(
 # for i in range(4)
-# set element = (4 * j + i) * main.depth + d if b.k_major else (d + i) * main.cols + 4 * j
-        quad_b(runs[{{ element // b.run }}], {{ element % b.run // 4 }}u, ragged),
+# set element = (4 * j + i) * main.depth + piece * depth + d if b.k_major else (d + i) * main.cols + 4 * j
+            quad_b(runs[{{ element // b.run }}], {{ element % b.run // 4 }}u, ragged),
 # endfor
-    );
+        );
 # endfor
 # for r in range(tile[0])
-    let a_quad{{ r }}_{{ d }} = quad_a(a{{ r }}_{{ d // a.run }}, {{ d % a.run // 4 }}u, ragged);
-# if b.type.has_least
-    a_sums[{{ r }}] += a_quad{{ r }}_{{ d }};
+        let a_quad{{ r }}_{{ d }} = quad_a(a{{ r }}_{{ d // a.run }}, {{ d % a.run // 4 }}u, ragged);
+# if b.type.has_minimums
+        a_sums[{{ r }}] += dot(a_quad{{ r }}_{{ d }}, vec4f(1.0));
 # endif
 # for j in range(quads)
 # set index = r * quads + j
 # set sum = "parts[" ~ index ~ "]" if integer or b.scales_sums else "sums[" ~ index // main.batch ~ "][" ~ index % main.batch ~ "]"
-    {{ sum }} = add_product({{ sum }}, a_quad{{ r }}_{{ d }}, b{{ d }}_{{ j }});
+        {{ sum }} = add_product({{ sum }}, a_quad{{ r }}_{{ d }}, b{{ d }}_{{ j }});
 # endfor
 # endfor
 # endfor
 # for j in range(quads if b.scales_sums else 0)
-    let factors{{ j }} = transpose(mat4x2f(factors_b(runs[{{ 4 * j }}]), factors_b(runs[{{ 4 * j + 1 }}]), factors_b(runs[{{ 4 * j + 2 }}]), factors_b(runs[{{ 4 * j + 3 }}])));
+        let factors{{ j }} = transpose(mat4x2f(
+# for i in range(4)
+            factors_b(runs[{{ 4 * j + i }}], {{ piece }}u),
+# endfor
+        ));
 # endfor
 # for index in range(tile[0] * quads)
 # set sum = "sums[" ~ index // main.batch ~ "][" ~ index % main.batch ~ "]"
 # if integer
-    {{ sum }} += scaled(vec4<Sum>(parts[{{ index }}]), scales(tile.corner + place_of(lane().x, {{ index }}u), k));
+        {{ sum }} += scaled(vec4<Sum>(parts[{{ index }}]), scales(tile.corner + place_of(lane().x, {{ index }}u), k));
 # elif b.scales_sums
-    {{ sum }} += parts[{{ index }}] * factors{{ index % quads }}[0];
-# if b.type.has_least
-    {{ sum }} -= dot(a_sums[{{ index // quads }}], vec4f(1.0)) * factors{{ index % quads }}[1];
+        {{ sum }} += parts[{{ index }}] * factors{{ index % quads }}[0];
+# if b.type.has_minimums
+        {{ sum }} -= a_sums[{{ index // quads }}] * factors{{ index % quads }}[1];
 # endif
 # endif
+# endfor
+    }
 # endfor
 }
 
 fn sum_tile(tile: Tile) {
-    let stride = LANES_K * DEPTH;
+    const STRIDE = LANES_K * DEPTH;
     var k = tile.k_begin + lane().y * DEPTH;
-    // Several patches are asked for before the first is used, to keep memory busy.
-    for (; k + {{ main.unroll - 1 }}u * stride + DEPTH <= tile.k_end; k += {{ main.unroll }}u * stride) {
+    // This loop has no guards. It asks for several patches before it uses one, to keep memory busy.
+    const STEP = {{ main.unroll }}u * STRIDE;
+    const REACH = STEP - STRIDE + DEPTH;
+    if {{ "tile.corner.y + (lane().x + 1u) * COLS <= params.n && " if b.k_major else "" }}k + REACH <= tile.k_end {
+# for u in range(main.unroll if main.ahead else 0)
+        var next{{ u }} = fetch(tile, k + {{ u }}u * STRIDE, false);
+# endfor
+        for (; k + REACH <= tile.k_end; k += STEP) {
 # for u in range(main.unroll)
-        let runs{{ u }} = fetch(tile, k + {{ u }}u * stride, false);
+# if main.ahead
+            let runs{{ u }} = ready(next{{ u }});
+            next{{ u }} = fetch(tile, select(k, k + STEP, k + STEP + REACH <= tile.k_end) + {{ u }}u * STRIDE, false);
+# else
+            let runs{{ u }} = ready(fetch(tile, k + {{ u }}u * STRIDE, false));
+# endif
 # endfor
 # for u in range(main.unroll)
-        multiply(tile, runs{{ u }}, k + {{ u }}u * stride, false);
+            multiply(tile, runs{{ u }}, k + {{ u }}u * STRIDE, false);
 # endfor
+        }
     }
-    for (; k < tile.k_end; k += stride) {
-        multiply(tile, fetch(tile, k, true), k, true);
+# if b.type.block
+    // K is a whole number of blocks, so a run of them never crosses its end.
+# endif
+    for (; k < tile.k_end; k += STRIDE) {
+        multiply(tile, ready(fetch(tile, k, true)), k, {{ "false" if b.type.block else "true" }});
     }
 }
 

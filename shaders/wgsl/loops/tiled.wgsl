@@ -1,65 +1,50 @@
-// The loop over K that register tiles and cooperative matrices share. Each step multiplies one
-// slab of A and B from workgroup memory, while the next ones are on their way into registers.
+// The loop over K that register tiles and cooperative matrices share. It multiplies one slab from
+// workgroup memory, while the next ones are on their way into registers.
 //
-// The multiply step supplies `index_a`, `put_a`, the same for B, `multiply`,
-// `fold` for integers and `slab_element` for `sum_ab`.
+// The multiply step supplies `index_a`, `put_a`, the same for B, `fold` for integers,
+// `slab_element` for `sum_ab`, and:
+//   fn open(buffer)         starts reading what was just stashed
+//   fn multiply(buffer)     reads the rest, and multiplies all that it does not hold back
+//   fn multiply_held(part)  multiplies what it held back, in two parts
+// Holding work back keeps the arithmetic busy while workgroup memory is refilled.
+const PASSES = {{ main.passes }}u;
 
-struct Slab {
-# for x in loaders
-    {{ x.name }}: array<Run{{ x.name | upper }}, {{ x.staged.per_thread }}>,
-# endfor
-}
-# for x in loaders
-# set N = x.name | upper
-
-// Where this invocation's first run of {{ N }} starts in a slab, as (outer, k).
-fn slot_{{ x.name }}() -> vec2u {
-    let index = thread % {{ x.staged.runs }}u;
-    var line = index / {{ x.staged.per_line }}u;
-# if x.staged.spread > 1
-    // Lines that are stored together lie apart, so that they meet different memory banks.
-    line = line / 8u * 8u + line % {{ x.staged.spread }}u * {{ 8 // x.staged.spread }}u + line % 8u / {{ x.staged.spread }}u;
-# endif
-    return line * ALONG_{{ N }}.yx + index % {{ x.staged.per_line }}u * RUN_{{ N }} * ALONG_{{ N }};
-}
-
-// From there to quad `q` of its run `i`. This is a constant, so it costs no register, and the
-// compiler sees which stores it can merge.
-fn shift_{{ x.name }}(i: u32, q: u32) -> vec2u {
-    let index = i * THREADS;
-    return index / {{ x.staged.per_line }}u * ALONG_{{ N }}.yx + (index % {{ x.staged.per_line }}u * RUN_{{ N }} + 4u * q) * ALONG_{{ N }};
-}
-# endfor
-
-fn fetch(tile: Tile, k: u32, ragged: bool) -> Slab {
-    var slab: Slab;
-# for x in loaders
-# set n = x.name
-    let {{ n }}_at = vec2u(tile.corner.{{ "x" if n == "a" else "y" }}, k) + slot_{{ n }}();
-# for i in range(x.staged.per_thread)
-    slab.{{ n }}[{{ i }}] = fetch_{{ n }}({{ n }}_at.x + shift_{{ n }}({{ i }}u, 0u).x, {{ n }}_at.y + shift_{{ n }}({{ i }}u, 0u).y, tile.k_end, ragged);
-# endfor
-# endfor
-    return slab;
-}
-
-fn stash(slab: Slab, buffer: u32, ragged: bool) {
-# for x in loaders
-# set n = x.name
-    {{ "if thread < " ~ x.staged.runs ~ "u " if x.staged.runs < threads else "" }}{
-        let first = index_{{ n }}(buffer, slot_{{ n }}());
-# for i in range(x.staged.per_thread)
-# for q in range(x.run // 4)
-        put_{{ n }}(first + index_{{ n }}(0u, shift_{{ n }}({{ i }}u, {{ q }}u)), quad_{{ n }}(slab.{{ n }}[{{ i }}], {{ q }}u, ragged));
-# endfor
-# endfor
-    }
-# endfor
-}
-
+# include "loops/slabs.wgsl"
 # if summed
 # include "sums.wgsl"
 # endif
+
+// Replaces what is in workgroup memory, and gives the buffer that holds the new pass.
+fn exchange(tile: Tile, buffer: u32, slab: Slab, turn: u32, ragged: bool) -> u32 {
+    multiply(buffer);
+# if summed
+    add_lines(tile, buffer);
+# endif
+# if main.buffers == 1
+    workgroupBarrier();
+# endif
+    let other = (buffer + 1u) % {{ main.buffers }}u;
+    stash(slab, other, turn, ragged);
+    multiply_held(0u);
+    workgroupBarrier();
+    open(other);
+    return other;
+}
+
+// The slab to take in place of the one at `k`. Tiles that share a slab would all wait while it comes
+// from memory. Instead each walks a stretch of K in its own order, and finds most of it in the cache.
+fn staggered(tile: Tile, k: u32) -> u32 {
+# if not integer
+    const STRIDE = max(TILE_K, 64u);
+    let along = k - tile.k_begin;
+    let phase = (tile.corner.x / TILE_M + tile.corner.y / TILE_N) % 8u * STRIDE;
+    return select(k, tile.k_begin + (along ^ phase), (along | (8u * STRIDE - 1u)) < tile.k_end - tile.k_begin);
+# else
+    // Integer sums are folded in the order of their groups.
+    return k;
+# endif
+}
+
 fn sum_tile(tile: Tile) {
     // A slab that crosses the end of K goes first, so that the loop needs no guards.
     let rest = (tile.k_end - tile.k_begin) % TILE_K;
@@ -75,37 +60,40 @@ fn sum_tile(tile: Tile) {
     // Past the end, the last slab is fetched again. Fetching only `if` there is more would make
     // the compiler copy the registers, and so wait for the loads at once.
     let last = max(whole_end, tile.k_begin + TILE_K) - TILE_K;
-    let first = fetch(tile, k, true);
-# for d in range(main.ahead)
-    var slab{{ d }} = fetch(tile, min(next + {{ d }}u * TILE_K, last), true);
-# endfor
-    stash(first, buffer, true);
+    let first = fetch(tile, staggered(tile, k), true);
+# set opening
+    stash(first, buffer, 0u, true);
     workgroupBarrier();
-
+    open(buffer);
+# endset
+# if main.passes == 2
+{{ opening }}    buffer = exchange(tile, buffer, first, 1u, true);
+    multiply_held(1u);
+# endif
+# for d in range(main.ahead)
+    var slab{{ d }} = fetch(tile, staggered(tile, min(next + {{ d }}u * TILE_K, last)), true);
+# endfor
+{{ opening if main.passes == 1 else "" }}
     if next < whole_end {
         loop {
 # for d in range(main.ahead)
-            multiply(buffer);
-# if summed
-            add_lines(tile, buffer);
+# for turn in range(main.passes)
+            buffer = exchange(tile, buffer, slab{{ d }}, {{ turn }}u, false);
+# if loop.last
+            // NVIDIA's cores wait for all loads in flight together, so none may start before a stash.
+            slab{{ d }} = fetch(tile, staggered(tile, min(next + {{ main.ahead }}u * TILE_K, last)), false);
 # endif
-# if integer and (integer.group or integer.exact_run)
+            multiply_held(1u);
+# if loop.first and integer and (integer.group or integer.exact_run)
             if {{ "next % GROUP == 0u" if integer.group else "false" }}{{ " || unfolded + TILE_K > " ~ integer.exact_run ~ "u" if integer.exact_run else "" }} {
                 fold(tile, k, unfolded);
                 unfolded = 0u;
             }
 # endif
+# endfor
 # if integer
             unfolded += TILE_K;
 # endif
-# if main.buffers == 2
-            buffer ^= 1u;
-# else
-            workgroupBarrier();
-# endif
-            stash(slab{{ d }}, buffer, false);
-            slab{{ d }} = fetch(tile, min(next + {{ main.ahead }}u * TILE_K, last), false);
-            workgroupBarrier();
             k = next;
             next += TILE_K;
             if next >= whole_end {
@@ -115,6 +103,8 @@ fn sum_tile(tile: Tile) {
         }
     }
     multiply(buffer);
+    multiply_held(0u);
+    multiply_held(1u);
 # if summed
     add_lines(tile, buffer);
     store_lines(tile);
@@ -123,4 +113,3 @@ fn sum_tile(tile: Tile) {
     fold(tile, k, unfolded);
 # endif
 }
-

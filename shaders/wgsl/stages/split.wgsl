@@ -5,8 +5,8 @@ var<workgroup> largest: array<atomic<u32>, LINES>;
 
 fn eight(line: u32, k: u32) -> array<vec4f, 2> {
     return array(
-        quad_a(fetch_a(line, k, params.k, true), 0u, true),
-        quad_a(fetch_a(line, k + 4u, params.k, true), 0u, true),
+        quad_a(ready_a(fetch_a(vec2u(line, k), vec2u(), params.k, true, true)), 0u, true),
+        quad_a(ready_a(fetch_a(vec2u(line, k), vec2u(0u, 4u), params.k, true, true)), 0u, true),
     );
 }
 

@@ -171,6 +171,7 @@ impl<'a> GemmArgs<'a> {
         Self { scratch: Some(scratch.into()), ..self }
     }
 
+    #[inline]
     pub(crate) fn get(&self, argument: Argument) -> Option<Given<'a>> {
         match argument {
             Argument::Matrix(of) => Some(Given::Buffer(self.matrices[of as usize])),

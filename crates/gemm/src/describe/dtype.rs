@@ -120,6 +120,11 @@ impl DType {
         self.block_len() > 1
     }
 
+    /// Whether each part of a block has a minimum as well as a scale.
+    pub(crate) const fn has_minimums(self) -> bool {
+        matches!(self, Self::Q4K | Self::Q5K)
+    }
+
     /// The bits of the unit in which kernels count addresses: an element, or 16 bits of a block.
     pub(crate) const fn unit_bits(self) -> u64 {
         if self.is_blocks() { 16 } else { self.facts().2 }
@@ -137,6 +142,15 @@ impl DType {
             Self::Q6K => 16,
             _ if self.is_blocks() => 32,
             _ => 128 / self.unit_bits(),
+        }
+    }
+
+    /// How many runs of 16 elements, 32 apart, keep their bits in the same bytes.
+    pub(crate) const fn shared_runs(self) -> u64 {
+        match self {
+            Self::Q4K | Self::Q5K => 2,
+            Self::Q6K => 4,
+            _ => 1,
         }
     }
 

@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use smallvec::SmallVec;
 use wgpu::{BufferSlice, BufferUsages};
 
 use super::Outline;
@@ -49,9 +50,11 @@ pub fn check(
             return Err(Error::Unexpected { argument, other_kind: false });
         }
     }
-    let mut spans = Vec::with_capacity(product.views.len() + 2);
+    let mut spans = SmallVec::<[Span<'_>; 8]>::new();
     for (view, extents) in views() {
-        spans.extend(check_operand(view, extents, args)?);
+        if let Some(span) = check_operand(view, extents, args)? {
+            spans.push(span);
+        }
     }
     if let Some(slice) = scratch {
         let bits = 8 * slice.offset()..8 * (slice.offset() + slice.size());

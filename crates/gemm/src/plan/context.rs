@@ -1,11 +1,11 @@
 //! The execution context: where a stage finds its operands, and leaves its dispatches.
 
-use wgemm_kernel::{Arg, Dispatch};
+use wgemm_kernel::Arg;
 use wgemm_scratch::{Fill, GrantError, Grantor, Layout};
 use wgpu::BufferSlice;
 
 use super::call::first_unit;
-use super::{Outline, Resources};
+use super::{Dispatches, Outline, Resources};
 use crate::describe::Given;
 use crate::problem::{Source, View, Window};
 use crate::{Argument, Error, GemmArgs, Result, ScratchKey};
@@ -20,7 +20,7 @@ const WORD_THREADS: u64 = 64;
 
 pub struct Context<'out, 'a> {
     /// What goes into the pass, once every stage has succeeded.
-    pub dispatches: &'out mut Vec<Dispatch>,
+    pub dispatches: &'out mut Dispatches,
     pub args: &'a GemmArgs<'a>,
     pub outline: &'a Outline,
     pub resources: &'a Resources,

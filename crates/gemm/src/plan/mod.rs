@@ -8,6 +8,7 @@ mod stage;
 
 use std::sync::Arc;
 
+use smallvec::SmallVec;
 use wgemm_catalog::AlgorithmDesc;
 use wgemm_kernel::{Dispatch, Kernel};
 use wgemm_scratch::{Layout, Registry};
@@ -67,7 +68,10 @@ pub(crate) struct Resources {
 
 /// A call with its buffers bound, to be recorded any number of times. It keeps them alive.
 #[derive(Clone, Debug)]
-pub struct BoundGemm(Vec<Dispatch>);
+pub struct BoundGemm(Dispatches);
+
+/// Most calls are one dispatch.
+type Dispatches = SmallVec<[Dispatch; 1]>;
 
 impl Plan {
     pub(crate) fn new(outline: Outline, layout: Layout<ScratchKey>, resources: Resources) -> Self {
@@ -119,7 +123,7 @@ impl Plan {
         };
         let sizes = call::check(outline, args, grantor.map(|grantor| grantor.storage()))?;
 
-        let mut dispatches = Vec::new();
+        let mut dispatches = Dispatches::new();
         let mut context = Context {
             dispatches: &mut dispatches,
             args,

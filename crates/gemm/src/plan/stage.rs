@@ -1,5 +1,6 @@
 //! One kernel on one window: the arguments of its launch.
 
+use smallvec::SmallVec;
 use wgemm_kernel::Arg;
 
 use super::context::Context;
@@ -69,8 +70,13 @@ impl Stage {
     /// Adds its dispatch. The arguments follow `shader::interface`, and the kernel crate checks that.
     pub fn launch(&self, context: &mut Context<'_, '_>, launch: &Launch<'_>) -> Result<()> {
         let (config, window) = (self.config(context), &launch.window);
-        let mut args = Vec::with_capacity(2 * self.views.len() + SCALARS.len() + FACTORS.len() + 2);
-        let mut places = Vec::with_capacity(self.views.len());
+        let post_ops = launch.post_ops.iter().enumerate().filter(|_| config.epilogue.is_some());
+        let numbers: Vec<_> = post_ops
+            .filter_map(|(index, op)| Some((Argument::PostOp(index), op.parts().1?)))
+            .collect();
+        let batch_extents = [3, 2, 1, 0].map(|axis| window.extents[axis] as u32);
+        let mut places = SmallVec::<[(Argument, [u32; 8]); 8]>::new();
+        let mut args = SmallVec::<[Arg<'_>; 24]>::new();
         for (port, view) in config.ports.iter().zip(&self.views) {
             let offset = match port.binding {
                 Binding::Host => continue,
@@ -113,14 +119,9 @@ impl Stage {
 
         let words = if config.deep_batch { 8 } else { 4 };
         args.extend(places.iter().map(|(role, place)| Arg::bytes(name(*role), &place[..words])));
-        let batch_extents = [3, 2, 1, 0].map(|axis| window.extents[axis] as u32);
         if config.deep_batch {
             args.push(Arg::bytes("batch_extents", &batch_extents));
         }
-        let post_ops = launch.post_ops.iter().enumerate().filter(|_| config.epilogue.is_some());
-        let numbers: Vec<_> = post_ops
-            .filter_map(|(index, op)| Some((Argument::PostOp(index), op.parts().1?)))
-            .collect();
         args.extend(numbers.iter().map(|(role, numbers)| Arg::bytes(name(*role), numbers)));
 
         let [m, n, k] = launch.sizes;
@@ -139,7 +140,9 @@ impl Stage {
 
         let [tile_m, tile_n, _] = config.tile().map(u64::from);
         let workgroups = m.div_ceil(tile_m) * n.div_ceil(tile_n) * slices * batches;
-        context.dispatches.extend(context.resources.kernels[self.kernel].bind(workgroups, &args)?);
+        if let Some(dispatch) = context.resources.kernels[self.kernel].bind(workgroups, &args)? {
+            context.dispatches.push(dispatch);
+        }
         Ok(())
     }
 }

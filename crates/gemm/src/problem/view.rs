@@ -87,7 +87,8 @@ impl View {
 
     /// The distance from its first entry to the entry at `point`, saturating.
     pub fn offset(&self, point: &Extents) -> u64 {
-        (0..7).map(|axis| self.reach(axis, point[axis])).fold(0, u64::saturating_add)
+        let axes = (0..7).filter(|&axis| point[axis] != 0);
+        axes.map(|axis| self.reach(axis, point[axis])).fold(0, u64::saturating_add)
     }
 
     /// The distance to the entry at `index` along one axis, saturating.

@@ -33,27 +33,38 @@ const fn matrices(
     tile: [u32; 3],
     subgroups: [u32; 2],
     ahead: u32,
+    passes: u32,
 ) -> Tiling {
-    Tiling { tile, method: Method::Matrices { side, subgroups, span: 16 / side, integer, ahead } }
+    let span = 16 / side;
+    Tiling { tile, method: Method::Matrices { side, subgroups, span, integer, ahead, passes } }
 }
 
-/// B's layout and whether its elements have 32 bits.
-type Stream = (bool, bool);
-const K32: Stream = (true, true);
-const K16: Stream = (true, false);
-const N32: Stream = (false, true);
-const N16: Stream = (false, false);
+/// Whether B is K-major, and the bits of its elements.
+type Stream = (bool, u32);
+const K32: Stream = (true, 32);
+const K16: Stream = (true, 16);
+const K4: Stream = (true, 4);
+const N32: Stream = (false, 32);
+const N16: Stream = (false, 16);
 
 const fn rows(
-    (k_major, wide): Stream,
+    (k_major, bits): Stream,
     [m, n]: [u32; 2],
     threads: u32,
     cols: u32,
     unroll: u32,
+    ahead: bool,
 ) -> Tiling {
-    let depth = if k_major && !wide { 8 } else { 4 };
+    // An invocation takes one load along K at a time, or less where it has many rows to multiply.
+    let depth = match (k_major, bits) {
+        (true, 4) if m == 1 => 32,
+        (true, 4) => 64 / m,
+        (true, 16) => 8,
+        _ => 4,
+    };
     let step = threads / (n / cols) * depth * unroll;
-    Tiling { tile: [m, n, step], method: Method::Rows { threads, cols, unroll, k_major, wide } }
+    let method = Method::Rows { threads, cols, unroll, ahead, k_major, bits };
+    Tiling { tile: [m, n, step], method }
 }
 
 #[rustfmt::skip]
@@ -72,48 +83,59 @@ const TILINGS: &[(u16, Tiling)] = &[
     (30, dot4([128, 64, 32], [8, 8], 2)),
     (31, dot4([32, 32, 16],  [4, 4], 1)),
 
-    //                 tile            subgroups, ahead
-    (40, matrices(F16, [128, 128, 32], [2, 2], 1)),
-    (41, matrices(F16, [128, 128, 64], [2, 4], 1)),
-    (42, matrices(F16, [128, 64, 32],  [2, 2], 1)),
-    (43, matrices(F16, [64, 128, 64],  [2, 4], 3)),
-    (44, matrices(F16, [64, 64, 128],  [2, 4], 2)),
-    (45, matrices(F16, [64, 64, 64],   [2, 2], 2)),
-    (46, matrices(F16, [64, 64, 32],   [2, 2], 1)),
-    (47, matrices(F16, [32, 64, 64],   [1, 4], 4)),
-    (48, matrices(F16, [32, 32, 256],  [2, 2], 2)),
-    (49, matrices(F16, [32, 32, 64],   [2, 2], 2)),
-    (50, matrices(F16, [16, 64, 64],   [1, 4], 4)),
+    //                 tile            subgroups, ahead, passes
+    (40, matrices(F16, [128, 128, 32], [2, 2], 1, 1)),
+    (41, matrices(F16, [128, 128, 64], [2, 4], 1, 1)),
+    (42, matrices(F16, [128, 64, 32],  [2, 2], 1, 1)),
+    (43, matrices(F16, [64, 128, 64],  [2, 4], 3, 1)),
+    (44, matrices(F16, [64, 64, 128],  [2, 4], 2, 1)),
+    (45, matrices(F16, [64, 64, 64],   [2, 2], 2, 1)),
+    (46, matrices(F16, [64, 64, 32],   [2, 2], 1, 1)),
+    (47, matrices(F16, [32, 64, 64],   [1, 4], 4, 1)),
+    (48, matrices(F16, [32, 32, 256],  [2, 2], 2, 1)),
+    (49, matrices(F16, [32, 32, 64],   [2, 2], 2, 1)),
+    (50, matrices(F16, [16, 64, 64],   [1, 4], 4, 1)),
+    (51, matrices(F16, [128, 256, 64], [2, 4], 1, 2)),
+    (52, matrices(F16, [256, 128, 64], [4, 2], 1, 2)),
 
-    (60, matrices(I16, [128, 128, 64], [2, 4], 1)),
-    (61, matrices(I16, [64, 64, 64],   [2, 2], 1)),
-    (62, matrices(I16, [16, 64, 64],   [1, 4], 2)),
+    (60, matrices(I16, [128, 128, 64], [2, 4], 1, 1)),
+    (61, matrices(I16, [64, 64, 64],   [2, 2], 1, 1)),
+    (62, matrices(I16, [16, 64, 64],   [1, 4], 2, 1)),
+    (63, matrices(I16, [128, 128, 128], [2, 4], 1, 2)),
 
-    (70, matrices(F8, [64, 64, 16], [2, 2], 1)),
-    (71, matrices(F8, [32, 32, 32], [2, 2], 1)),
-    (72, matrices(I8, [32, 32, 32], [2, 2], 1)),
+    (70, matrices(F8, [64, 64, 16], [2, 2], 1, 1)),
+    (71, matrices(F8, [32, 32, 32], [2, 2], 1, 1)),
+    (72, matrices(I8, [32, 32, 32], [2, 2], 1, 1)),
+    (73, matrices(F8, [64, 64, 32], [2, 2], 1, 2)),
 
-    //              tile      threads, columns, unroll
-    (100, rows(K16, [1, 16],  128, 4, 1)),
-    (101, rows(K16, [1, 4],   256, 4, 2)),
-    (102, rows(K16, [4, 16],  128, 4, 1)),
-    (103, rows(K16, [8, 16],  64,  8, 1)),
+    //              tile      threads, columns, unroll, ahead
+    (100, rows(K16, [1, 16],  128, 4, 1, false)),
+    (101, rows(K16, [1, 4],   256, 4, 2, false)),
+    (102, rows(K16, [4, 16],  128, 4, 1, true)),
+    (103, rows(K16, [8, 16],  64,  8, 1, false)),
 
-    (110, rows(K32, [1, 16],  128, 4, 2)),
-    (111, rows(K32, [1, 4],   256, 4, 2)),
-    (112, rows(K32, [4, 16],  128, 4, 2)),
-    (113, rows(K32, [8, 16],  64,  8, 1)),
-    (114, rows(K32, [16, 32], 64,  8, 1)),
+    (110, rows(K32, [1, 16],  128, 4, 2, false)),
+    (111, rows(K32, [1, 4],   256, 4, 2, false)),
+    (112, rows(K32, [4, 16],  128, 4, 2, false)),
+    (113, rows(K32, [8, 16],  64,  8, 1, false)),
+    (114, rows(K32, [16, 32], 64,  8, 1, false)),
 
-    (120, rows(N16, [1, 16],  256, 8, 2)),
-    (121, rows(N16, [1, 32],  256, 8, 2)),
-    (122, rows(N16, [1, 128], 256, 8, 2)),
-    (123, rows(N16, [4, 64],  128, 8, 2)),
+    (120, rows(N16, [1, 16],  256, 8, 2, false)),
+    (121, rows(N16, [1, 32],  256, 8, 2, false)),
+    (122, rows(N16, [1, 128], 256, 8, 2, false)),
+    (123, rows(N16, [4, 64],  128, 8, 2, false)),
 
-    (130, rows(N32, [1, 8],   256, 4, 2)),
-    (131, rows(N32, [1, 16],  256, 4, 2)),
-    (132, rows(N32, [1, 64],  256, 4, 2)),
-    (133, rows(N32, [4, 32],  128, 4, 2)),
+    (130, rows(N32, [1, 8],   256, 4, 2, false)),
+    (131, rows(N32, [1, 16],  256, 4, 2, false)),
+    (132, rows(N32, [1, 64],  256, 4, 2, false)),
+    (133, rows(N32, [4, 32],  128, 4, 2, false)),
+
+    (140, rows(K4,  [1, 16],  128, 4, 1, false)),
+    (141, rows(K4,  [1, 8],   64,  8, 1, false)),
+    (142, rows(K4,  [1, 4],   64,  4, 1, true)),
+    (143, rows(K4,  [1, 4],   256, 4, 1, false)),
+    (144, rows(K4,  [4, 16],  128, 4, 1, false)),
+    (145, rows(K4,  [8, 16],  64,  8, 1, false)),
 ];
 
 /// The entries as they are on one device.
@@ -146,11 +168,17 @@ fn selector(tiling: &Tiling) -> Selector {
             features: if side == 8 { Features::MATRIX_8X8 } else { Features::MATRIX_16X16 },
             ..any
         },
-        Method::Rows { k_major, wide, .. } => Selector {
-            types: [Types::all(), if wide { Types::F32 } else { Types::F32.complement() }],
-            layouts: [Layouts::all(), if k_major { Layouts::K_MAJOR } else { Layouts::MN_MAJOR }],
-            ..any
-        },
+        Method::Rows { k_major, bits, .. } => {
+            let halves = Types::F16 | Types::BF16;
+            let b = match (k_major, bits) {
+                (_, 32) => Types::F32,
+                (false, _) => Types::F32.complement(),
+                (true, 16) => halves,
+                (true, _) => (Types::F32 | halves).complement(),
+            };
+            let layout = if k_major { Layouts::K_MAJOR } else { Layouts::MN_MAJOR };
+            Selector { types: [Types::all(), b], layouts: [Layouts::all(), layout], ..any }
+        }
         Method::Plain => any,
     }
 }
@@ -158,10 +186,10 @@ fn selector(tiling: &Tiling) -> Selector {
 fn restrictions(tiling: &Tiling) -> Restrictions {
     let [rows, _, step] = tiling.tile.map(u64::from);
     let mut restrictions = Restrictions { max_k0: MAX_STEPS * step, ..Restrictions::default() };
-    if let Method::Rows { .. } = tiling.method {
-        // Each tile of rows reads all of B again. A narrow load can halve the step.
+    if let Method::Rows { threads, cols, .. } = tiling.method {
+        // Each tile of rows reads all of B again. At worst, an invocation takes 4 elements a turn.
         restrictions.sizes[0] = 0..=4 * rows;
-        restrictions.max_k0 /= 2;
+        restrictions.max_k0 = MAX_STEPS * u64::from(4 * threads / (tiling.tile[1] / cols));
     }
     restrictions
 }

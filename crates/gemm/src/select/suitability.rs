@@ -4,6 +4,7 @@ use wgemm_catalog::{self as catalog, Coefficients, Entry, Layouts, Types};
 
 use super::{Method, Tiling};
 use crate::problem::Problem;
+use crate::{DType, Of};
 
 /// Why a kernel cannot run `problem`, whose K is `k`.
 pub fn refusal(
@@ -13,6 +14,8 @@ pub fn refusal(
     split_math: bool,
 ) -> Option<&'static str> {
     const STRADDLING: &str = "its step along K would straddle two groups";
+    const SPILLING: &str = "its loads would not fit in registers";
+    let types = [Of::A, Of::B].map(|of| problem.matrix(of).dtype);
     let step = u64::from(tiling.tile[2]);
     let group = |zero_points| problem.k_group(zero_points).filter(|_| problem.is_integer());
     let straddles =
@@ -24,10 +27,14 @@ pub fn refusal(
         Method::Matrices { integer: true, .. } if problem.exact_run_in_f32() < step => {
             Some("the zero points are too wide to be exact in f16")
         }
+        Method::Matrices { passes: 2, .. } if types.contains(&DType::F32) => Some(SPILLING),
         Method::Matrices { .. } => None,
         _ if split_math => Some("split math is for matrix units"),
         Method::Registers { .. } if straddles(true, step) => Some(STRADDLING),
         Method::Rows { .. } if straddles(false, 4) => Some(STRADDLING),
+        Method::Rows { cols: 8, .. } if tiling.tile[0] == 1 && types[1] == DType::Q6K => {
+            Some(SPILLING)
+        }
         _ => None,
     }
 }
@@ -63,25 +70,19 @@ pub fn adjusted(
             Method::Matrices { .. } if operand.ty == Types::F32 => 0.4 * share,
             Method::Rows { .. } if i == 1 && gathers => 1.5,
             Method::Rows { .. } if i == 0 && (gathers || across) => 0.1 * tile[0],
+            // Minimums need sums of A, which an invocation's columns share.
+            Method::Rows { cols, .. } if i == 1 && problem.matrix(Of::B).dtype.has_minimums() => {
+                1.0 / cols as f32
+            }
             _ => 0.0,
         };
     }
     model.step_us *= slowdown;
     model.step_latency_us *= slowdown.sqrt();
 
-    match (method, problem.k_group(false)) {
-        (Method::Matrices { integer: true, .. }, Some(group)) => {
-            model.step_us *= 1.0 + 64.0 / group as f32
-        }
-        (Method::Rows { wide: false, k_major: true, .. }, _)
-            if summary.operands[1].element_bytes < 2.0 && !gathers[1] =>
-        {
-            // A load of narrower elements reaches further along K, and lanes past its end are idle.
-            let reach = (2.0 / summary.operands[1].element_bytes).round();
-            model.step_latency_us /= reach;
-            model.step_us *= 1.2 * (0.5 * reach * tile[2] / summary.sizes.k as f32).max(1.0);
-        }
-        _ => {}
+    if let (Method::Matrices { integer: true, .. }, Some(group)) = (method, problem.k_group(false))
+    {
+        model.step_us *= 1.0 + 64.0 / group as f32;
     }
     model
 }

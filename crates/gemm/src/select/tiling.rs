@@ -17,11 +17,13 @@ pub enum Method {
     /// Workgroup memory holds `buffers` slabs.
     Registers { sums: [u32; 2], dot4: bool, buffers: u32, ahead: u32 },
     /// A grid of `subgroups` multiplies fragments of `side`, and hands `span` of them over at a
-    /// time. With `integer` it folds its sums into i32 while they are still exact.
-    Matrices { side: u32, subgroups: [u32; 2], span: u32, integer: bool, ahead: u32 },
+    /// time. With `integer` it folds its sums into i32 while they are still exact. A slab goes
+    /// through workgroup memory in one or two `passes`, each of an even number of fragments.
+    Matrices { side: u32, subgroups: [u32; 2], span: u32, integer: bool, ahead: u32, passes: u32 },
     /// Each of `threads` invocations takes `cols` columns of all rows, with `unroll` loads of each
-    /// in flight. `k_major` is the layout of B, and `wide` says that its elements have 32 bits.
-    Rows { threads: u32, cols: u32, unroll: u32, k_major: bool, wide: bool },
+    /// in flight, and with `ahead` as many again for its next step. `k_major` is the layout of B, and
+    /// `bits` is the size of element that it is made for: 32, 16, or 4 for all that are narrower.
+    Rows { threads: u32, cols: u32, unroll: u32, ahead: bool, k_major: bool, bits: u32 },
     /// One quad for each invocation.
     Plain,
 }
@@ -34,8 +36,8 @@ impl Tiling {
             Method::Matrices { side, integer, .. } => {
                 format!("matrix{side}{}", if integer { "i" } else { "" })
             }
-            Method::Rows { k_major, wide, .. } => {
-                format!("rows{}{}", if wide { 32 } else { 16 }, if k_major { 'k' } else { 'n' })
+            Method::Rows { k_major, bits, .. } => {
+                format!("rows{bits}{}", if k_major { 'k' } else { 'n' })
             }
             Method::Plain => return "plain".into(),
         };
@@ -75,10 +77,11 @@ impl Tiling {
     /// block through which sums leave, and all the workgroup memory. Padding spreads rows over the
     /// banks, but is not worth a workgroup fewer on a unit that has 48 KiB.
     pub fn matrix_memory(&self, k_major: [bool; 2]) -> (u32, u32) {
-        let Method::Matrices { side, subgroups: [down, across], span, .. } = self.method else {
+        let Method::Matrices { side, subgroups: [down, across], span, passes, .. } = self.method
+        else {
             return (0, 0);
         };
-        let k = self.tile[2];
+        let k = self.tile[2] / passes;
         let slab =
             |i: usize| 2 * (self.tile[i] * k + 8 * if k_major[i] { self.tile[i] } else { k });
         let bytes =

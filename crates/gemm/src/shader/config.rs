@@ -52,6 +52,8 @@ pub struct Product {
     /// driver may choose among subgroup sizes.
     pub vector_pointers: bool,
     pub subgroup_size_varies: bool,
+    /// Whether small integers are decoded two at a time, in f16.
+    pub decodes_pairs: bool,
 }
 
 /// When an integer product folds its exact parts into the totals. Zero is never.
@@ -72,6 +74,8 @@ pub struct Loader {
     pub run: u32,
     /// Whether a run is one aligned load. If not, any strides will do.
     pub vector: bool,
+    /// A run of blocks may be in several pieces along K, which share their bytes.
+    pub pieces: u32,
 }
 
 /// One operand of a kernel.

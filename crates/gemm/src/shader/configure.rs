@@ -49,6 +49,7 @@ impl Configurator<'_> {
             summed: sums.map(|view| view.role.owner()),
             vector_pointers: matrices && self.capabilities.backend == Backend::Vulkan,
             subgroup_size_varies: matrices && least != most,
+            decodes_pairs: matches!(tiling.method, Method::Rows { .. }) && self.decodes_pairs(),
         });
 
         let inputs = [Of::A, Of::B].map(|of| self.input(problem.matrix(of), loaders[of as usize]));
@@ -59,18 +60,10 @@ impl Configurator<'_> {
         let sums = sums.map(|view| as_role(Argument::Sums, self.own(&view, Element::Word, true)));
         let ports = Vec::from_iter(inputs.into_iter().chain([output]).chain(sides).chain(sums));
 
-        // NVIDIA's compiler moves read-only loads towards their use, even past barriers. It leaves
-        // those of a writable binding where they are, which measured faster for two K-major inputs
-        // with no tables, and for an epilogue that reads a whole matrix. Any inputs may share a
+        // NVIDIA's compiler moves read-only loads towards their use, even past barriers, which undoes
+        // prefetching. It leaves those of a writable binding where they are. Any inputs may share a
         // buffer, and wgpu lets a dispatch use a buffer in one way only, so all are pinned or none.
-        let tables = &problem.views[3..];
-        let bare_k_major = integer.is_none()
-            && loaders.iter().all(|loader| loader.k_major)
-            && !tables.iter().any(View::in_main_loop);
-        let whole_matrix = |view: &View| view.strides[M] != 0 && view.strides[N] != 0;
-        let pin =
-            matrices && (bare_k_major || (partials.is_none() && tables.iter().any(whole_matrix)));
-        self.finish(body, ports.into_iter().map(|port| pinned(pin, port)), partials.is_none())
+        self.finish(body, ports.into_iter().map(|port| pinned(matrices, port)), partials.is_none())
     }
 
     /// The reduction of `slices` slices of `partials`, or with none, the product for K = 0.
@@ -91,7 +84,12 @@ impl Configurator<'_> {
         let Prepare { source, target, axes: [line, along], .. } = prepare;
         let loader = match prepare.split {
             Some(_) => Loader { k_major: true, ..self.loader(source, *along, 4) },
-            None => Loader { k_major: true, run: source.dtype.widest_run() as u32, vector: false },
+            None => Loader {
+                k_major: true,
+                run: source.dtype.widest_run() as u32,
+                vector: false,
+                pieces: 1,
+            },
         };
         let body = Body::Prepare {
             loader,
@@ -144,29 +142,36 @@ impl Configurator<'_> {
         )
     }
 
+    /// f16 is exact for codes less zero points of up to 8 bits.
+    fn decodes_pairs(&self) -> bool {
+        let problem = self.problem;
+        let wide_zero = |view: &View| {
+            matches!(view.role, Argument::ZeroPoint(Of::A | Of::B)) && view.dtype.unit_bits() > 8
+        };
+        self.capabilities.features.contains(Features::SHADER_F16)
+            && !problem.is_integer()
+            && !problem.matrix(Of::B).dtype.is_float()
+            && !problem.views.iter().any(wide_zero)
+    }
+
     fn loaders(&self, tiling: &Tiling, threads: u32) -> [Loader; 2] {
         let [a, b] = [Of::A, Of::B].map(|of| self.problem.matrix(of));
         let [rows, _, step] = tiling.tile.map(u64::from);
         match tiling.method {
-            Method::Plain => [Loader { k_major: true, run: 4, vector: false }; 2],
+            Method::Plain => [Loader { k_major: true, run: 4, vector: false, pieces: 1 }; 2],
             Method::Rows { k_major: false, cols, .. } => {
                 [self.loader(a, K, 4), self.loader(b, N, cols.into())]
             }
             Method::Rows { .. } => {
                 // The depth of a patch is B's run. It bounds the code's size, and lies in one group.
                 let group = self.problem.k_group(false).filter(|_| self.problem.is_integer());
-                let b = self.loader(
-                    b,
-                    K,
-                    (64 / rows).max(8).min(group.map_or(u64::MAX, power_of_two_in)),
-                );
-                // This loop is bound by arithmetic, so it does not pick blocks out of wider loads.
-                let picks =
-                    |view: &View| view.dtype.is_blocks() && view.dtype.block_load_bytes() < 16;
-                [
-                    self.loader(a, K, b.run.into()),
-                    Loader { vector: b.vector && !picks(self.problem.matrix(Of::B)), ..b },
-                ]
+                let most = (64 / rows).max(8).min(group.map_or(u64::MAX, power_of_two_in));
+                let pieces = Some(b.dtype.shared_runs())
+                    .filter(|&pieces| 16 * pieces <= most && step.is_multiple_of(32 * pieces))
+                    .unwrap_or(1);
+                let piece = self.loader(b, K, if pieces > 1 { 16 } else { most });
+                let b = Loader { run: piece.run * pieces as u32, pieces: pieces as u32, ..piece };
+                [self.loader(a, K, piece.run.into()), b]
             }
             Method::Registers { .. } | Method::Matrices { .. } => {
                 [(a, 0), (b, 1)].map(|(view, side)| {
@@ -203,12 +208,12 @@ impl Configurator<'_> {
             let whole =
                 view.bytes(&self.problem.extents).is_multiple_of(view.dtype.block_load_bytes());
             let vector = most >= 16 && view.aligned && whole;
-            return Loader { k_major: true, run: most as u32, vector };
+            return Loader { k_major: true, run: most as u32, vector, pieces: 1 };
         }
         let aligned = most.min(self.problem.aligned_run(view, axis, self.extents, self.window));
         let vector = aligned >= word;
         let run = if vector { aligned } else { most.min(8) };
-        Loader { k_major: axis == K, run: run as u32, vector }
+        Loader { k_major: axis == K, run: run as u32, vector, pieces: 1 }
     }
 
     fn input(&self, view: &View, loader: Loader) -> (Port, View) {

@@ -18,6 +18,7 @@ impl KernelConfig {
             members => self.members(),
             deep_batch => self.deep_batch,
             rounds_f16 => self.rounds_f16,
+            decodes_pairs => self.decodes_pairs(),
         };
         match &self.body {
             Body::Product(product) => {
@@ -83,7 +84,7 @@ impl KernelConfig {
             threads,
             tile => self.tile().to_vec(),
             sum => if sum == DType::S32 { "i32" } else { "f32" },
-            needs_f16 => matrices || store == "halves",
+            needs_f16 => matrices || store == "halves" || self.decodes_pairs(),
             // Code that runs once is slow to fetch, so only a bare epilogue is unrolled.
             unroll_rounds => short && !reads && post_ops == 0,
             rounds_together => if short && reads { 4 } else { 1 },
@@ -113,6 +114,10 @@ impl KernelConfig {
             post_ops => steps.collect::<Vec<_>>(),
             exact => [sum, self.matrix(Of::C).dtype] == [DType::S32; 2] && !scaled && post_ops.is_empty(),
         }
+    }
+
+    fn decodes_pairs(&self) -> bool {
+        matches!(self.body, Body::Product(Product { decodes_pairs: true, .. }))
     }
 
     fn epilogue_sides(&self) -> impl Iterator<Item = &'static str> {
@@ -179,11 +184,13 @@ impl KernelConfig {
         let (outer, step) = (product.tiling.tile[of as usize], product.tiling.tile[2]);
         let (runs, per_line) =
             (outer * step / loader.run, if loader.k_major { step } else { outer } / loader.run);
-        // Eight invocations store together. In an f16 slab, they should cover all of the banks.
-        let spread = if form == "f16" && [2, 4].contains(&per_line) && product.threads >= 32 {
-            8 / per_line
-        } else {
-            1
+        // Invocations store 128 bytes together. In an f16 slab, they should cover all of the banks.
+        let spread = match (product.tiling.method, per_line) {
+            _ if product.threads < 32 => 1,
+            (Method::Matrices { passes: 2, .. }, _) if !loader.k_major => 1,
+            (Method::Matrices { passes: 2, .. }, 8) => 2,
+            (Method::Matrices { .. }, 2 | 4) => 8 / per_line,
+            _ => 1,
         };
         context! { staged => context! { runs, per_line, spread, per_thread => runs.div_ceil(product.threads) }, ..variables }
     }
@@ -203,6 +210,7 @@ impl KernelConfig {
             k_major => loader.k_major,
             run => loader.run,
             vector => loader.vector,
+            pieces => loader.pieces,
             words => (loader.run * dtype.unit_bits() as u32).div_ceil(32),
             tables => tables.iter().map(|(name, _)| *name).collect::<Vec<_>>(),
             uniform_tables => uniform_tables(of, loader, tables),
@@ -221,12 +229,16 @@ fn main_loop(product: &Product) -> Value {
     let [m, n, _] = product.tiling.tile;
     match product.tiling.method {
         Method::Registers { sums: [rows, cols], buffers, ahead, .. } => {
-            context! { kind => "registers", rows, rounds => rows, quads => cols / 4, buffers, ahead }
+            context! {
+                kind => "registers", rows, buffers, ahead, passes => 1,
+                rounds => rows,
+                quads => cols / 4,
+            }
         }
-        Method::Matrices { side, subgroups: [down, across], span, ahead, .. } => {
+        Method::Matrices { side, subgroups: [down, across], span, ahead, passes, .. } => {
             let fragments = [m / side / down, n / side / across];
             context! {
-                kind => "matrices", side, span, ahead, buffers => 1,
+                kind => "matrices", side, span, ahead, passes, buffers => 1,
                 subgroups => vec![down, across],
                 fragments => fragments.to_vec(),
                 rounds => fragments[0] * fragments[1] / span,
@@ -236,10 +248,10 @@ fn main_loop(product: &Product) -> Value {
                 size_varies => product.subgroup_size_varies,
             }
         }
-        Method::Rows { cols, unroll, k_major, .. } => {
+        Method::Rows { cols, unroll, ahead, k_major, .. } => {
             let (batch, depth) =
                 (product.tiling.meeting_quads(), if k_major { product.loaders[1].run } else { 4 });
-            context! { kind => "rows", cols, unroll, depth, batch, rounds => m * cols / 4 / batch, quads => 1 }
+            context! { kind => "rows", cols, unroll, ahead, depth, batch, rounds => m * cols / 4 / batch, quads => 1 }
         }
         Method::Plain => context! { kind => "plain", rounds => 1, quads => 1 },
     }
@@ -266,7 +278,7 @@ fn element_type(dtype: DType) -> Value {
         mask => format!("{:#X}", (1u64 << bits) - 1),
         integer => dtype.is_integer(),
         signed => dtype.integer_range().is_some_and(|(least, _)| least < 0),
-        has_least => matches!(dtype, DType::Q4K | DType::Q5K),
+        has_minimums => dtype.has_minimums(),
         block => if dtype.is_blocks() { dtype.block_len() } else { 0 },
     }
 }

@@ -173,9 +173,9 @@ impl Bench {
                 (DType::S8, Some(true))
             }
             Method::Matrices { .. } => (DType::F16, None),
-            Method::Rows { wide, k_major, .. } => {
-                (if wide { DType::F32 } else { DType::F16 }, Some(k_major))
-            }
+            Method::Rows { bits: 32, k_major, .. } => (DType::F32, Some(k_major)),
+            Method::Rows { bits: 16, k_major, .. } => (DType::F16, Some(k_major)),
+            Method::Rows { .. } => (DType::Q4_0, Some(true)),
             Method::Registers { .. } | Method::Plain => (DType::F32, None),
         };
         let mut trial = || {
@@ -223,15 +223,17 @@ fn algorithm(entry: &Entry<Tiling>, slices: u32) -> AlgorithmDesc {
     AlgorithmDesc::new(AlgorithmId { entry: entry.id, slices, repacks: 0 }, false, 0)
 }
 
+/// A product whose B has type `dtype`.
 fn product(dtype: DType, [m, n, k]: [u64; 3], b_k_major: bool) -> GemmDesc {
     let b = if b_k_major {
         Matrix::new(dtype, [n, k]).transposed()
     } else {
         Matrix::new(dtype, [k, n])
     };
-    GemmDesc::new(
-        Matrix::new(dtype, [m, k]),
-        b,
-        Matrix::new(if dtype == DType::S8 { DType::S32 } else { dtype }, [m, n]),
-    )
+    let [a, c] = match dtype {
+        DType::S8 => [dtype, DType::S32],
+        DType::Q4_0 => [DType::F16; 2],
+        _ => [dtype; 2],
+    };
+    GemmDesc::new(Matrix::new(a, [m, k]), b, Matrix::new(c, [m, n]))
 }
