@@ -3,7 +3,7 @@
 
 use std::time::{Duration, Instant};
 
-use criterion::{Bencher, Criterion, criterion_group, criterion_main};
+use criterion::{Criterion, criterion_group, criterion_main};
 use wgemm::DType::F16;
 use wgemm::wgpu::{self, ComputePass};
 use wgemm::{Engine, GemmArgs, GemmDesc, Matrix, Preferences};
@@ -41,19 +41,20 @@ fn planning(criterion: &mut Criterion) {
     }
 }
 
-/// Times `record` alone. The passes are never submitted.
-fn in_passes(bencher: &mut Bencher<'_>, engine: &Engine, record: impl Fn(&mut ComputePass<'_>)) {
-    const CALLS: u64 = 256;
-    bencher.iter_custom(|calls| {
-        let pass = |first: u64| {
-            let mut encoder = engine.runtime().device().create_command_encoder(&Default::default());
-            let (mut pass, start) =
-                (encoder.begin_compute_pass(&Default::default()), Instant::now());
-            (first..calls.min(first + CALLS)).for_each(|_| record(&mut pass));
-            start.elapsed()
-        };
-        (0..calls).step_by(CALLS as usize).map(pass).sum()
-    });
+type Record<'a> = &'a dyn Fn(&mut ComputePass<'_>);
+
+/// The calls in one pass.
+const CALLS: u64 = 256;
+
+/// Times `calls` of `record` alone. The passes are never submitted.
+fn in_passes(engine: &Engine, calls: u64, record: Record<'_>) -> Duration {
+    let pass = |first: u64| {
+        let mut encoder = engine.runtime().device().create_command_encoder(&Default::default());
+        let (mut pass, start) = (encoder.begin_compute_pass(&Default::default()), Instant::now());
+        (first..calls.min(first + CALLS)).for_each(|_| record(&mut pass));
+        start.elapsed()
+    };
+    (0..calls).step_by(CALLS as usize).map(pass).sum()
 }
 
 fn recording(criterion: &mut Criterion) {
@@ -95,13 +96,21 @@ fn recording(criterion: &mut Criterion) {
         pass.dispatch_workgroups(1024, 1, 1);
     };
 
-    criterion.bench_function("record/by_hand", |bencher| in_passes(bencher, &engine, by_hand));
-    criterion.bench_function("record/plan", |bencher| {
-        in_passes(bencher, &engine, |pass| plan.record(pass, &GemmArgs::new(a, b, c)).unwrap())
-    });
-    criterion.bench_function("record/bound", |bencher| {
-        in_passes(bencher, &engine, |pass| bound.record(pass))
-    });
+    let planned = |pass: &mut ComputePass<'_>| plan.record(pass, &GemmArgs::new(a, b, c)).unwrap();
+    let ways: [(&str, Record<'_>); 3] =
+        [("by_hand", &by_hand), ("plan", &planned), ("bound", &|pass| bound.record(pass))];
+    for (name, record) in ways {
+        criterion.bench_function(&format!("record/{name}"), |bencher| {
+            bencher.iter_custom(|calls| in_passes(&engine, calls, record))
+        });
+    }
+
+    // A host's speed drifts between benchmarks, so the ratio comes from passes that take turns.
+    let time = |record: Record<'_>| in_passes(&engine, CALLS, record);
+    let mut ratios =
+        Vec::from_iter((0..201).map(|_| time(&planned).div_duration_f64(time(&by_hand))));
+    ratios.sort_by(f64::total_cmp);
+    println!("record/plan over record/by_hand: {:.2}", ratios[ratios.len() / 2]);
 }
 
 criterion_group! {

@@ -15,6 +15,19 @@ fn ready_{{ n }}(run: Run{{ N }}) -> Ready{{ N }} { return Ready{{ N }}(unpack_b
 alias Ready{{ N }} = Run{{ N }};
 fn ready_{{ n }}(run: Run{{ N }}) -> Ready{{ N }} { return run; }
 # endif
+
+// A word that is not known until the loads of a run have arrived.
+fn witness_{{ n }}(run: Ready{{ N }}) -> u32 {
+# if x.type.block
+    var word = bitcast<u32>(run.codes.factors[0].x);
+# for q in range(1, x.run // 4 if x.type.name in ["q8_0", "q6_k"] else [4, x.run // 4] | min, 2)
+    word |= run.codes.quads[{{ q }}];
+# endfor
+    return word;
+# else
+    return run.words[0];
+# endif
+}
 # if x.form == "s8x4"
 
 // Quad `q` of a run as four signed bytes. A u8 is 128 less than it was.
@@ -34,6 +47,7 @@ fn quad_{{ n }}(run: Ready{{ N }}, q: u32, ragged: bool) -> u32 {
 }
 # else
 # set verbatim = x.form == "f16" and x.type.name == "f16" and not x.tables
+# set in_halves = decodes_pairs and x.form == "f16" and n == "b" and (x.type.block or (x.uniform_tables and "scale" in x.tables))
 # if not verbatim and not x.type.block
 
 // Element `i` of a run, less its zero point and times its scale.
@@ -48,7 +62,7 @@ fn value_{{ n }}(run: Ready{{ N }}, i: u32) -> {{ "i32" if x.form == "i32" else 
 # else
     let value = field_as_float(word, lane * {{ x.type.bits }}u, {{ x.type.bits }}u, {{ x.type.signed | lower }}, f32(zero));
 # endif
-    return value{{ " * " ~ table("scale") if "scale" in x.tables and not x.scales_sums else "" }};
+    return value{{ " * " ~ table("scale") if "scale" in x.tables and not x.scales_sums and not in_halves else "" }};
 }
 # endif
 # if x.scales_sums
@@ -68,9 +82,13 @@ fn quad_{{ n }}(run: Ready{{ N }}, q: u32, ragged: bool) -> vec4<{{ x.form }}> {
 # elif x.type.block
     let word = run.codes.quads[q];
     let codes = vec4(code_{{ n }}(word, i.x), code_{{ n }}(word, i.y), code_{{ n }}(word, i.z), code_{{ n }}(word, i.w));
-    let quad = vec4<{{ x.form }}>(codes{{ "" if x.scales_sums else " * run.codes.factors[0].x - run.codes.factors[0].y" }});
+# if in_halves
+    let quad = vec4<f16>(codes) * f16(run.codes.factors[0].x);
 # else
-    let quad = vec4<{{ x.form }}>(vec4(value_{{ n }}(run, i.x), value_{{ n }}(run, i.y), value_{{ n }}(run, i.z), value_{{ n }}(run, i.w)));
+    let quad = vec4<{{ x.form }}>(codes{{ "" if x.scales_sums else " * run.codes.factors[0].x - run.codes.factors[0].y" }});
+# endif
+# else
+    let quad = vec4<{{ x.form }}>(vec4(value_{{ n }}(run, i.x), value_{{ n }}(run, i.y), value_{{ n }}(run, i.z), value_{{ n }}(run, i.w))){{ " * f16(" ~ table("scale") ~ ")" if in_halves else "" }};
 # endif
     if ragged {
         return select(vec4<{{ x.form }}>(), quad, i < vec4u(run.valid));

@@ -14,14 +14,17 @@ fn decode_f16(word: u32, lane: u32) -> f32 {
     return select(pair.x, pair.y, lane == 1u);
 }
 
+// Zero, though the compiler cannot know it.
+fn opaque_zero() -> u32 { return params.k >> 31u; }
+
 // The field at bit `place` of a word, less `zero`, exactly. Converting integers is slow on
 // GPUs, so the field becomes the low mantissa bits of a power of two, which is then taken away.
 fn field_as_float(word: u32, place: u32, bits: u32, has_sign: bool, zero: f32) -> f32 {
     // With its sign bit flipped, a signed field is an unsigned one with another zero.
     let flip = u32(has_sign) << (bits - 1u);
-    // Zero, but not to the compiler. It keeps `power` in a register, since an instruction takes only
-    // one constant, and masking and merging can then be one.
-    let opaque = params.k >> 31u;
+    // This keeps `power` in a register. An instruction takes only one constant, and masking and
+    // merging can then be one.
+    let opaque = opaque_zero();
 # if decodes_pairs
     // The field 16 bits away is decoded by the same instructions.
     let shift = place % 8u;

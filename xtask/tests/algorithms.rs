@@ -19,6 +19,7 @@ fn every_entry_that_the_device_can_run() {
         --stag=ab --wtag=ab 132x40:40x136 3x1100:1100x40
         --stag=ba --wtag=ba 3x1100:1100x40
         --reset --dt=f16 --wtag=ab,ba 3x1104:1104x40
+        --reset --dt=f16:u4:f16 --wtag=ba 3x1120:1120x40
         --reset --dt=u8:s8:s32 --wtag=ba 68x112:112x68";
     let (engine, mut ran) = (engine(), BTreeSet::new());
     for case in cases(lines) {
@@ -52,6 +53,24 @@ fn cooperative_matrices_in_every_layout() {
         });
         let names = Vec::from_iter(tensor.map(|algorithm| engine.planner().name(algorithm.id())));
         assert!(!check_case(&engine, &case, Breadth::Named(&names)).is_empty());
+    }
+}
+
+/// K holds two staggered stretches, whole slabs after them, and a ragged one.
+#[test]
+#[ignore = "needs cooperative matrices"]
+fn tiles_walk_all_of_k_in_orders_of_their_own() {
+    let lines = "--dt=f16:f16:f32 --stag=ba --wtag=ab 136x1160:1160x200
+        --reset --dt=f16 --wtag=ba --sum-ab=a 136x1160:1160x200
+        --reset --dt=f16:q4_0:f32 136x1184:1184x200";
+    let engine = engine();
+    let two_passes = match engine.planner().capabilities().has_matrices(16) {
+        true => "matrix16-128x256x64",
+        false => "matrix8-32x64x32",
+    };
+    for case in cases(lines) {
+        let names = [two_passes, "tiles-32x32x16"].map(String::from);
+        assert_eq!(check_case(&engine, &case, Breadth::Named(&names)).len(), 2);
     }
 }
 

@@ -6,7 +6,7 @@ use common::*;
 use wgemm::Argument::{self, Bias, PostOp, Scale, ZeroPoint};
 use wgemm::{DType, Of};
 use xtask::oracle::Tensor;
-use xtask::verify::Breadth::{Chosen, Families};
+use xtask::verify::Breadth::{Chosen, Families, Named};
 
 const A: Argument = Argument::A;
 const B: Argument = Argument::B;
@@ -208,4 +208,15 @@ fn block_formats_run_on_every_main_loop() {
         --bia-dt=f32 --attr-post-ops=swish:1 --attr-scales=wei:per_oc 2x768:768x24
         --reset --dt=f16:q4_0:f32,f16:q4_k:f32 --offsets=0:256:0 1x256:256x21";
     check(&engine(), lines, Families);
+}
+
+/// One row takes whole blocks or several pieces of one, with f16 arithmetic and without.
+#[test]
+fn one_row_reads_every_block_format_inside_b_and_at_its_edge() {
+    let lines = "--dt=f16:q4_0:f32,f16:q5_0:f32,f16:q8_0:f32,f16:q4_k:f32,f16:q5_k:f32,f16:q6_k:f32
+        1x2304:2304x22";
+    let names = ["rows4k-1x16x1024".to_owned()];
+    for engine in [engine(), bare_engine()] {
+        assert_eq!(check(&engine, lines, Named(&names)).len(), 6);
+    }
 }

@@ -182,7 +182,7 @@ impl Evaluator {
         let stages_us = stages.launches as f32 * hardware.stage_us
             + stages.traffic as f32 / hardware.stage_bandwidth
             + stages.streamed as f32 / hardware.bandwidth;
-        let time_us = launch_us + smooth_max(compute_us, memory_us) + stages_us;
+        let time_us = launch_us + overlapped(compute_us, memory_us) + stages_us;
         Estimate { time_us, launch_us, compute_us, memory_us, stages_us, k0: derived.k0 }
     }
 }
@@ -207,6 +207,11 @@ impl Estimate {
             ..self
         }
     }
+}
+
+/// The 2-norm: a busy memory makes every wait longer, so it overlaps worse than those do.
+fn overlapped(compute_us: f32, memory_us: f32) -> f32 {
+    (f64::from(compute_us).powi(2) + f64::from(memory_us).powi(2)).sqrt() as f32
 }
 
 /// The 4-norm: two costs that overlap never overlap perfectly.

@@ -2,6 +2,7 @@
 # set b = loaders[1]
 # set quads = main.cols // 4
 # set depth = main.depth // b.pieces
+# set gated = not b.tables
 # set value = "i32" if integer else "f32"
 // Few rows: B streams from memory through registers once, and A comes from the cache. Each
 // invocation sums all rows of a few columns over its share of K; the shares meet at the end.
@@ -67,6 +68,17 @@ fn multiply(tile: Tile, runs: ReadyPatch, k: u32, ragged: bool) {
         let a{{ r }}_{{ i }} = ready_a(fetch_a(vec2u(tile.corner.x, k_a), vec2u({{ r }}u, {{ i }}u * RUN_A), tile.k_end, ragged, TILE_M > 1u));
 # endfor
 # endfor
+# if gated and piece == 0
+        // NVIDIA's compiler saves registers by putting loads off, and then waits for each in turn.
+        // So the first products seem to need them all.
+        var gate = 0u;
+# for i in range(main.cols * main.depth // b.run)
+        gate |= witness_b(runs[{{ i }}]);
+# endfor
+# for r in range(tile[0] if tile[0] >= 8 and b.type.name in ["f32", "f16", "bf16"] else 0)
+        gate |= witness_a(a{{ r }}_0);
+# endfor
+# endif
 # if integer or b.scales_sums
         var parts = array<vec4<{{ value }}>, TILE_M * COLS / 4u>();
 # endif
@@ -83,7 +95,10 @@ fn multiply(tile: Tile, runs: ReadyPatch, k: u32, ragged: bool) {
         );
 # endfor
 # for r in range(tile[0])
-        let a_quad{{ r }}_{{ d }} = quad_a(a{{ r }}_{{ d // a.run }}, {{ d % a.run // 4 }}u, ragged);
+        var a_quad{{ r }}_{{ d }} = quad_a(a{{ r }}_{{ d // a.run }}, {{ d % a.run // 4 }}u, ragged);
+# if gated and piece == 0 and d == 0
+        a_quad{{ r }}_0.x = bitcast<{{ value }}>(bitcast<u32>(a_quad{{ r }}_0.x) | (gate & opaque_zero()));
+# endif
 # if b.type.has_minimums
         a_sums[{{ r }}] += dot(a_quad{{ r }}_{{ d }}, vec4f(1.0));
 # endif
@@ -123,17 +138,9 @@ fn sum_tile(tile: Tile) {
     const STEP = {{ main.unroll }}u * STRIDE;
     const REACH = STEP - STRIDE + DEPTH;
     if {{ "tile.corner.y + (lane().x + 1u) * COLS <= params.n && " if b.k_major else "" }}k + REACH <= tile.k_end {
-# for u in range(main.unroll if main.ahead else 0)
-        var next{{ u }} = fetch(tile, k + {{ u }}u * STRIDE, false);
-# endfor
         for (; k + REACH <= tile.k_end; k += STEP) {
 # for u in range(main.unroll)
-# if main.ahead
-            let runs{{ u }} = ready(next{{ u }});
-            next{{ u }} = fetch(tile, select(k, k + STEP, k + STEP + REACH <= tile.k_end) + {{ u }}u * STRIDE, false);
-# else
             let runs{{ u }} = ready(fetch(tile, k + {{ u }}u * STRIDE, false));
-# endif
 # endfor
 # for u in range(main.unroll)
             multiply(tile, runs{{ u }}, k + {{ u }}u * STRIDE, false);

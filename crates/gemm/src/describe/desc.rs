@@ -197,6 +197,16 @@ impl GemmDesc {
             .chain(post_ops.chain(sums).map(in_buffer))
     }
 
+    /// An offset that stands for all that an operand may have, in elements.
+    pub(crate) fn typical_offset(&self, argument: Argument) -> u64 {
+        match argument {
+            Argument::Matrix(of) if self.unaligned[of as usize] => {
+                self.matrices[of as usize].dtype().block_len()
+            }
+            _ => 0,
+        }
+    }
+
     fn table(mut self, argument: Argument, table: Table) -> Self {
         match self.tables.binary_search_by_key(&argument, |(argument, _)| *argument) {
             Ok(i) => self.tables[i].1 = table,

@@ -59,9 +59,7 @@ impl Display for GemmDesc {
             }
         }
 
-        let offsets = [Of::A, Of::B, Of::C].map(|of| {
-            u64::from(self.unaligned[of as usize]) * self.matrices[of as usize].dtype().block_len()
-        });
+        let offsets = [Of::A, Of::B, Of::C].map(|of| self.typical_offset(Argument::Matrix(of)));
         let sums = self.sums.map(|(sums, _)| sums);
         let flags = [
             (self.math == Math::F16, "--attr-fpmath=f16"),

@@ -30,7 +30,8 @@ impl Engine {
             );
             planner.limits.features.remove(feature);
         }
-        Ok(self.sibling(planner, self.0.protect_scratch))
+        let unchanged = planner.limits == self.planner().limits;
+        Ok(if unchanged { self } else { self.sibling(planner, self.0.protect_scratch) })
     }
 
     /// The known product, and the algorithm of the smallest kernel that runs it with `feature`.

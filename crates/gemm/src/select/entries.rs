@@ -53,7 +53,6 @@ const fn rows(
     threads: u32,
     cols: u32,
     unroll: u32,
-    ahead: bool,
 ) -> Tiling {
     // An invocation takes one load along K at a time, or less where it has many rows to multiply.
     let depth = match (k_major, bits) {
@@ -63,7 +62,7 @@ const fn rows(
         _ => 4,
     };
     let step = threads / (n / cols) * depth * unroll;
-    let method = Method::Rows { threads, cols, unroll, ahead, k_major, bits };
+    let method = Method::Rows { threads, cols, unroll, k_major, bits };
     Tiling { tile: [m, n, step], method }
 }
 
@@ -106,36 +105,37 @@ const TILINGS: &[(u16, Tiling)] = &[
     (70, matrices(F8, [64, 64, 16], [2, 2], 1, 1)),
     (71, matrices(F8, [32, 32, 32], [2, 2], 1, 1)),
     (72, matrices(I8, [32, 32, 32], [2, 2], 1, 1)),
-    (73, matrices(F8, [64, 64, 32], [2, 2], 1, 2)),
+    (73, matrices(F8, [32, 64, 32], [2, 2], 1, 2)),
 
-    //              tile      threads, columns, unroll, ahead
-    (100, rows(K16, [1, 16],  128, 4, 1, false)),
-    (101, rows(K16, [1, 4],   256, 4, 2, false)),
-    (102, rows(K16, [4, 16],  128, 4, 1, true)),
-    (103, rows(K16, [8, 16],  64,  8, 1, false)),
+    //              tile      threads, columns, unroll
+    (100, rows(K16, [1, 32],  128, 4, 1)),
+    (101, rows(K16, [1, 4],   256, 4, 2)),
+    (102, rows(K16, [4, 16],  128, 4, 1)),
+    (103, rows(K16, [8, 16],  64,  8, 1)),
+    (104, rows(K16, [1, 8],   64,  8, 1)),
 
-    (110, rows(K32, [1, 16],  128, 4, 2, false)),
-    (111, rows(K32, [1, 4],   256, 4, 2, false)),
-    (112, rows(K32, [4, 16],  128, 4, 2, false)),
-    (113, rows(K32, [8, 16],  64,  8, 1, false)),
-    (114, rows(K32, [16, 32], 64,  8, 1, false)),
+    (110, rows(K32, [1, 16],  128, 4, 2)),
+    (111, rows(K32, [1, 4],   256, 4, 2)),
+    (112, rows(K32, [4, 16],  128, 4, 2)),
+    (113, rows(K32, [8, 16],  64,  8, 1)),
+    (114, rows(K32, [16, 32], 64,  8, 1)),
 
-    (120, rows(N16, [1, 16],  256, 8, 2, false)),
-    (121, rows(N16, [1, 32],  256, 8, 2, false)),
-    (122, rows(N16, [1, 128], 256, 8, 2, false)),
-    (123, rows(N16, [4, 64],  128, 8, 2, false)),
+    (120, rows(N16, [1, 16],  256, 8, 2)),
+    (121, rows(N16, [1, 32],  256, 8, 2)),
+    (122, rows(N16, [1, 128], 256, 8, 2)),
+    (123, rows(N16, [4, 64],  128, 8, 2)),
 
-    (130, rows(N32, [1, 8],   256, 4, 2, false)),
-    (131, rows(N32, [1, 16],  256, 4, 2, false)),
-    (132, rows(N32, [1, 64],  256, 4, 2, false)),
-    (133, rows(N32, [4, 32],  128, 4, 2, false)),
+    (130, rows(N32, [1, 8],   256, 4, 2)),
+    (131, rows(N32, [1, 16],  256, 4, 2)),
+    (132, rows(N32, [1, 64],  256, 4, 2)),
+    (133, rows(N32, [4, 32],  128, 4, 2)),
 
-    (140, rows(K4,  [1, 16],  128, 4, 1, false)),
-    (141, rows(K4,  [1, 8],   64,  8, 1, false)),
-    (142, rows(K4,  [1, 4],   64,  4, 1, true)),
-    (143, rows(K4,  [1, 4],   256, 4, 1, false)),
-    (144, rows(K4,  [4, 16],  128, 4, 1, false)),
-    (145, rows(K4,  [8, 16],  64,  8, 1, false)),
+    (140, rows(K4,  [1, 16],  128, 4, 1)),
+    (141, rows(K4,  [1, 8],   64,  8, 1)),
+    (142, rows(K4,  [1, 4],   64,  4, 1)),
+    (143, rows(K4,  [1, 4],   256, 4, 1)),
+    (144, rows(K4,  [4, 16],  128, 4, 1)),
+    (145, rows(K4,  [8, 16],  64,  8, 1)),
 ];
 
 /// The entries as they are on one device.

@@ -74,6 +74,8 @@ pub fn adjusted(
             Method::Rows { cols, .. } if i == 1 && problem.matrix(Of::B).dtype.has_minimums() => {
                 1.0 / cols as f32
             }
+            // Its time swings with layouts that calibration mixes, so it counts at its worst.
+            Method::Plain => 0.5,
             _ => 0.0,
         };
     }

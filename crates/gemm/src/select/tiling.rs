@@ -21,9 +21,9 @@ pub enum Method {
     /// through workgroup memory in one or two `passes`, each of an even number of fragments.
     Matrices { side: u32, subgroups: [u32; 2], span: u32, integer: bool, ahead: u32, passes: u32 },
     /// Each of `threads` invocations takes `cols` columns of all rows, with `unroll` loads of each
-    /// in flight, and with `ahead` as many again for its next step. `k_major` is the layout of B, and
-    /// `bits` is the size of element that it is made for: 32, 16, or 4 for all that are narrower.
-    Rows { threads: u32, cols: u32, unroll: u32, ahead: bool, k_major: bool, bits: u32 },
+    /// in flight. `k_major` is the layout of B, and `bits` is the size of element that it is made
+    /// for: 32, 16, or 4 for all that are narrower.
+    Rows { threads: u32, cols: u32, unroll: u32, k_major: bool, bits: u32 },
     /// One quad for each invocation.
     Plain,
 }

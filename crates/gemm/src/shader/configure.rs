@@ -49,7 +49,7 @@ impl Configurator<'_> {
             summed: sums.map(|view| view.role.owner()),
             vector_pointers: matrices && self.capabilities.backend == Backend::Vulkan,
             subgroup_size_varies: matrices && least != most,
-            decodes_pairs: matches!(tiling.method, Method::Rows { .. }) && self.decodes_pairs(),
+            decodes_pairs: self.decodes_pairs(tiling.method),
         });
 
         let inputs = [Of::A, Of::B].map(|of| self.input(problem.matrix(of), loaders[of as usize]));
@@ -142,16 +142,24 @@ impl Configurator<'_> {
         )
     }
 
-    /// f16 is exact for codes less zero points of up to 8 bits.
-    fn decodes_pairs(&self) -> bool {
-        let problem = self.problem;
-        let wide_zero = |view: &View| {
-            matches!(view.role, Argument::ZeroPoint(Of::A | Of::B)) && view.dtype.unit_bits() > 8
+    /// f16 is exact for codes less zero points of up to 8 bits. Matrices gain only where B's
+    /// scales are f16 too, so that its elements never pass through f32.
+    fn decodes_pairs(&self, method: Method) -> bool {
+        let (problem, b) = (self.problem, self.problem.matrix(Of::B).dtype);
+        let tables = || [Of::A, Of::B].into_iter().flat_map(|of| problem.loop_tables(of));
+        let is_scale = |view: &&View| matches!(view.role, Argument::Scale(_));
+        let pays = match method {
+            Method::Rows { .. } => true,
+            Method::Matrices { .. } => {
+                b.block_len() <= 32
+                    && tables().filter(is_scale).all(|view| view.dtype == DType::F16)
+            }
+            Method::Registers { .. } | Method::Plain => false,
         };
-        self.capabilities.features.contains(Features::SHADER_F16)
+        pays && self.capabilities.features.contains(Features::SHADER_F16)
             && !problem.is_integer()
-            && !problem.matrix(Of::B).dtype.is_float()
-            && !problem.views.iter().any(wide_zero)
+            && !b.is_float()
+            && tables().all(|view| is_scale(&view) || view.dtype.unit_bits() <= 8)
     }
 
     fn loaders(&self, tiling: &Tiling, threads: u32) -> [Loader; 2] {

@@ -248,10 +248,10 @@ fn main_loop(product: &Product) -> Value {
                 size_varies => product.subgroup_size_varies,
             }
         }
-        Method::Rows { cols, unroll, ahead, k_major, .. } => {
+        Method::Rows { cols, unroll, k_major, .. } => {
             let (batch, depth) =
                 (product.tiling.meeting_quads(), if k_major { product.loaders[1].run } else { 4 });
-            context! { kind => "rows", cols, unroll, ahead, depth, batch, rounds => m * cols / 4 / batch, quads => 1 }
+            context! { kind => "rows", cols, unroll, depth, batch, rounds => m * cols / 4 / batch, quads => 1 }
         }
         Method::Plain => context! { kind => "plain", rounds => 1, quads => 1 },
     }

@@ -15,7 +15,7 @@ use crate::{
 
 /// Entries that have not had their turn by now keep an estimate.
 const DEADLINE: Duration = Duration::from_secs(40);
-const SAMPLES: usize = 96;
+const SAMPLES: usize = 192;
 /// No sample is expected to take longer than this.
 const LONGEST_US: f32 = 1000.0;
 /// The most bytes of one operand: it must fit one binding on any device.

@@ -27,7 +27,7 @@ impl<'a> Workload<'a> {
         let (mut buffers, mut other_weights) = (Vec::new(), Vec::new());
         for (argument, table) in desc.operands() {
             let Table::Buffer(matrix) = table else { continue };
-            let size = matrix.dtype().bytes(matrix.span() + offset(desc, argument));
+            let size = matrix.dtype().bytes(matrix.span() + desc.typical_offset(argument));
             let pattern = pattern(runtime, matrix.dtype(), matches!(argument, Argument::Scale(_)))?;
             buffers.push((argument, filled(runtime, size, &pattern)?));
             if argument == Argument::B {
@@ -91,16 +91,7 @@ impl<'a> Workload<'a> {
         argument: Argument,
         buffer: &'b wgpu::Buffer,
     ) -> GemmArgs<'b> {
-        args.operand(argument, Location::at(buffer, offset(self.desc, argument)))
-    }
-}
-
-fn offset(desc: &GemmDesc, argument: Argument) -> u64 {
-    match argument {
-        Argument::Matrix(of) if desc.unaligned[of as usize] => {
-            desc.matrices[of as usize].dtype().block_len()
-        }
-        _ => 0,
+        args.operand(argument, Location::at(buffer, self.desc.typical_offset(argument)))
     }
 }
 
