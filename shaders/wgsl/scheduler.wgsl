@@ -13,19 +13,24 @@ struct Tile {
 // Tiles are walked in strips of this many rows, so that those in flight share their loads in cache.
 const STRIP = 8u;
 
+// The quotient and the remainder. Division is slow, and short kernels seldom need it.
+fn divide(value: u32, divisor: u32) -> vec2u {
+    if value < divisor || divisor == 1u {
+        return select(vec2u(value, 0u), vec2u(0u, value), value < divisor);
+    }
+    return vec2u(value / divisor, value % divisor);
+}
+
 fn schedule(index: u32) -> Tile {
     let tiles = (vec2u(params.m, params.n) + vec2u(TILE_M, TILE_N) - 1u) / vec2u(TILE_M, TILE_N);
-    let layer = index / (tiles.x * tiles.y);
-    let in_layer = index % (tiles.x * tiles.y);
+    let layer = divide(index, tiles.x * tiles.y);
+    let strip = divide(layer.y, min(STRIP, tiles.x) * tiles.y);
+    let column = divide(strip.y, min(STRIP, tiles.x - strip.x * STRIP));
+    let corner = vec2u(strip.x * STRIP + column.y, column.x) * vec2u(TILE_M, TILE_N);
 
-    let first_row = in_layer / (min(STRIP, tiles.x) * tiles.y) * STRIP;
-    let rows = min(STRIP, tiles.x - first_row);
-    let in_strip = in_layer - first_row * tiles.y;
-    let corner = vec2u(first_row + in_strip % rows, in_strip / rows) * vec2u(TILE_M, TILE_N);
-
-    let slice = layer % params.slices;
-    let k_begin = slice * params.k0;
-    return Tile(layer / params.slices, corner, slice, k_begin, min(k_begin + params.k0, params.k));
+    let batch = divide(layer.x, params.slices);
+    let k_begin = batch.y * params.k0;
+    return Tile(batch.x, corner, batch.y, k_begin, min(k_begin + params.k0, params.k));
 }
 
 // The nearest element of C, as the point (m, n, k) at which side operands are read.

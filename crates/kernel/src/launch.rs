@@ -74,9 +74,10 @@ impl Kernel {
     }
 
     /// Checks and binds a launch of `workgroups` workgroups. There is none for an empty range.
+    #[inline]
     pub fn bind(&self, workgroups: u64, args: &[Arg<'_>]) -> Result<Option<Dispatch>, LaunchError> {
         let Realized { runtime, binary, bindings, scalar_binding, .. } = &*self.0;
-        let parameters = binary.parameters();
+        let parameters = binary.signature().parameters_for(args);
         check_signature(parameters, args)?;
         if workgroups == 0 {
             return Ok(None);
@@ -91,7 +92,9 @@ impl Kernel {
                 scalars[parameter.place as usize..][..bytes.len()].copy_from_slice(bytes);
             };
             match arg.value {
-                Value::Word(_, word) => write(&word.to_le_bytes()),
+                Value::U32(word) | Value::I32(word) | Value::F32(word) => {
+                    write(&word.to_le_bytes())
+                }
                 Value::Bytes(bytes) => write(bytes),
                 Value::Buffer(slice) => {
                     check_buffer(parameter, slice, runtime.limits())?;
@@ -156,7 +159,9 @@ fn check_signature(parameters: &[Parameter], args: &[Arg<'_>]) -> Result<(), Lau
         let fits = match (arg.value, *ty) {
             (Value::Buffer(_), ArgType::Storage { .. } | ArgType::Uniform { .. }) => true,
             (Value::Bytes(bytes), ArgType::Bytes { size }) => bytes.len() == size as usize,
-            (Value::Word(given, _), expected) => given == expected,
+            (Value::U32(_), ArgType::U32)
+            | (Value::I32(_), ArgType::I32)
+            | (Value::F32(_), ArgType::F32) => true,
             _ => false,
         };
         if !fits {

@@ -3,16 +3,35 @@
 use naga::valid::{Capabilities, FunctionInfo, ValidationFlags, Validator};
 use naga::{AddressSpace, GlobalVariable, Module, Scalar, StorageAccess, TypeInner};
 
-use crate::{ArgType, CompileError, PRELUDE, Parameter};
+use crate::{Arg, ArgType, CompileError, PRELUDE, Parameter};
 
 /// What one entry point takes.
 #[derive(Debug)]
 pub(crate) struct Signature {
     pub name: String,
     pub parameters: Vec<Parameter>,
+    /// The same, with the `var<immediate>` struct as one parameter, named as its variable is.
+    pub packed: Vec<Parameter>,
     pub workgroup_size: [u32; 3],
     /// The size of the `var<immediate>` struct, or zero.
     pub scalar_bytes: u32,
+}
+
+impl Signature {
+    /// The form of its parameters that `args` are meant for. A member's name comes first.
+    pub fn parameters_for(&self, args: &[Arg<'_>]) -> &[Parameter] {
+        let position = self.packed.len().saturating_sub(1);
+        let named = |form: &[Parameter]| {
+            form.get(position)
+                .zip(args.get(position))
+                .is_some_and(|(own, arg)| own.name == arg.name)
+        };
+        if named(&self.packed) && !named(&self.parameters) {
+            &self.packed
+        } else {
+            &self.parameters
+        }
+    }
 }
 
 /// A valid module. Its `var<immediate>` structs are in their portable form, as uniforms.
@@ -90,6 +109,7 @@ impl Parsed {
             return Err(CompileError::Unsupported { name: entry.name.clone(), reason });
         }
         let (mut parameters, mut scalars, mut scalar_bytes) = (Vec::new(), Vec::new(), 0);
+        let mut whole = None;
         for (handle, global) in self.module.global_variables.iter() {
             let Some(at) = global.binding.filter(|_| !uses[handle].is_empty()) else { continue };
             let name = global.name.clone().unwrap_or_default();
@@ -101,6 +121,7 @@ impl Parsed {
                 (_, TypeInner::Struct { members, span }) if self.scalars.contains(&handle) => {
                     scalars = members.iter().map(|member| self.scalar(member)).collect();
                     scalar_bytes = *span;
+                    whole = Some(Parameter { name, ty: ArgType::Bytes { size: *span }, place: 0 });
                     continue;
                 }
                 _ if self.scalars.contains(&handle) => {
@@ -116,9 +137,10 @@ impl Parsed {
             parameters.push(Parameter { name, ty, place: at.binding });
         }
         parameters.sort_by_key(|parameter| parameter.place);
+        let packed = parameters.iter().cloned().chain(whole).collect();
         parameters.append(&mut scalars);
         let (name, workgroup_size) = (entry.name.clone(), entry.workgroup_size);
-        Ok(Signature { name, parameters, workgroup_size, scalar_bytes })
+        Ok(Signature { name, parameters, packed, workgroup_size, scalar_bytes })
     }
 
     fn scalar(&self, member: &naga::StructMember) -> Parameter {

@@ -136,6 +136,24 @@ fn each_call_keeps_its_scalars_and_long_ranges_fold() {
 }
 
 #[test]
+fn scalars_may_come_as_one_struct() {
+    let runtime = runtime(Default::default());
+    let kernel = binary().realize(&runtime).unwrap();
+    let (input, output) = (runtime.upload(&[1f32]).unwrap(), runtime.storage(12).unwrap());
+    let [input_arg, output_arg, ..] = args(&input, &output, 0, 0);
+    let words = [1, 2, 0.5f32.to_bits()];
+    let whole = [input_arg, output_arg, Arg::bytes("scalars", &words)];
+    runtime.submit(|pass| kernel.parallel_for(pass, 2, &whole)).unwrap();
+    assert_eq!(block_on(runtime.download::<f32>(output.slice(..))).unwrap(), [0.0, 1.5, 1.5]);
+
+    let short = kernel.bind(1, &[input_arg, output_arg, Arg::bytes("scalars", &words[..2])]);
+    assert_eq!(
+        short.unwrap_err().to_string(),
+        "argument 2, `scalars`, must be a value of 12 bytes"
+    );
+}
+
+#[test]
 fn wrong_arguments_are_named() {
     let runtime = runtime(Default::default());
     let kernel = binary().realize(&runtime).unwrap();

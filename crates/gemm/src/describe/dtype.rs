@@ -130,9 +130,14 @@ impl DType {
         if self.is_blocks() { 16 } else { self.facts().2 }
     }
 
+    /// The whole units in `bytes`. A division would show in the time that recording takes.
+    pub(crate) const fn units_in(self, bytes: u64) -> u64 {
+        (8 * bytes) >> self.unit_bits().ilog2()
+    }
+
     /// The units in a block.
     pub(crate) const fn block_units(self) -> u64 {
-        self.facts().2 / self.unit_bits()
+        if self.is_blocks() { self.facts().2 / 16 } else { 1 }
     }
 
     /// The most elements that a loader takes at once: those in the widest load, 16 bytes.

@@ -2,10 +2,10 @@
 
 use std::ops::Range;
 
-use smallvec::SmallVec;
+use arrayvec::ArrayVec;
 use wgpu::{BufferSlice, BufferUsages};
 
-use super::Outline;
+use super::{MAX_OPERANDS, Outline};
 use crate::describe::Given;
 use crate::problem::{Extents, Problem, Source, View, is_empty};
 use crate::{Argument, Axis, DType, Error, GemmArgs, Location, Of, Result};
@@ -18,6 +18,9 @@ struct Span<'a> {
     /// How its elements lie there; the scratch has none.
     elements: Option<(&'a View, &'a Extents)>,
 }
+
+/// `sum_ab` may list A or B again.
+type Spans<'a> = ArrayVec<Span<'a>, { MAX_OPERANDS + 2 }>;
 
 /// Checks a call, and gives the sizes of its ranged axes.
 pub fn check(
@@ -50,11 +53,9 @@ pub fn check(
             return Err(Error::Unexpected { argument, other_kind: false });
         }
     }
-    let mut spans = SmallVec::<[Span<'_>; 8]>::new();
+    let mut spans = Spans::new();
     for (view, extents) in views() {
-        if let Some(span) = check_operand(view, extents, args)? {
-            spans.push(span);
-        }
+        check_operand(view, extents, args, &mut spans)?;
     }
     if let Some(slice) = scratch {
         let bits = 8 * slice.offset()..8 * (slice.offset() + slice.size());
@@ -79,8 +80,8 @@ pub fn check(
 
 /// The distance from the start of its buffer to an operand, in the units of its type. Saturating.
 pub fn first_unit(location: &Location<'_>, dtype: DType) -> u64 {
-    let offset = (location.offset / dtype.block_len()).saturating_mul(dtype.block_units());
-    offset.saturating_add(location.slice.offset() * 8 / dtype.unit_bits())
+    let offset = (location.offset >> dtype.block_len().ilog2()).saturating_mul(dtype.block_units());
+    offset.saturating_add(dtype.units_in(location.slice.offset()))
 }
 
 fn check_sizes(outline: &Outline, args: &GemmArgs<'_>) -> Result<[u64; 4]> {
@@ -117,27 +118,28 @@ fn check_sizes(outline: &Outline, args: &GemmArgs<'_>) -> Result<[u64; 4]> {
     Ok(args.sizes.map(Option::unwrap_or_default))
 }
 
-/// The span of an operand, unless it is empty or from the host.
+/// Adds the span of an operand, unless it is empty or from the host.
 fn check_operand<'a>(
     view: &'a View,
     extents: &'a Extents,
     args: &GemmArgs<'a>,
-) -> Result<Option<Span<'a>>> {
-    let (Source::Buffer(argument) | Source::Host(argument)) = view.source else { return Ok(None) };
+    spans: &mut Spans<'a>,
+) -> Result<()> {
+    let (Source::Buffer(argument) | Source::Host(argument)) = view.source else { return Ok(()) };
     let dtype = view.dtype;
     let location = match (view.source, args.get(argument).ok_or(Error::Missing { argument })?) {
         (Source::Buffer(_), Given::Buffer(location)) => location,
-        (Source::Host(_), Given::Scale(_)) => return Ok(None),
+        (Source::Host(_), Given::Scale(_)) => return Ok(()),
         (Source::Host(_), Given::ZeroPoint(value)) => {
             let fits =
                 dtype.integer_range().is_some_and(|(least, most)| (least..=most).contains(&value));
-            return if fits { Ok(None) } else { Err(Error::HostValue { argument, value, dtype }) };
+            return if fits { Ok(()) } else { Err(Error::HostValue { argument, value, dtype }) };
         }
         _ => return Err(Error::Unexpected { argument, other_kind: true }),
     };
     let (slice, bits, length) = (location.slice, dtype.unit_bits(), view.span(extents));
     if length == 0 {
-        return Ok(None);
+        return Ok(());
     }
 
     // Kernels take blocks of whole words to start on one.
@@ -164,7 +166,13 @@ fn check_operand<'a>(
             option: "unaligned",
         });
     }
-    Ok(Some(Span { argument, buffer: slice.buffer(), bits: span, elements: Some((view, extents)) }))
+    spans.push(Span {
+        argument,
+        buffer: slice.buffer(),
+        bits: span,
+        elements: Some((view, extents)),
+    });
+    Ok(())
 }
 
 /// Two operands in one buffer.

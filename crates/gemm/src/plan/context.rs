@@ -61,7 +61,7 @@ impl<'a> Context<'_, 'a> {
             (Source::Scratch(key), _) => {
                 let (piece, margin) =
                     self.find(key).ok_or(Error::Missing { argument: Argument::Scratch })?;
-                (Argument::Scratch, piece, piece.offset() * 8 / bits, margin)
+                (Argument::Scratch, piece, view.dtype.units_in(piece.offset()), margin)
             }
             (Source::One, Some(one)) => return Ok((one.slice(..), 0)),
             (Source::Buffer(argument), _) => match self.args.get(argument) {
@@ -73,12 +73,13 @@ impl<'a> Context<'_, 'a> {
             _ => return Err(Error::Missing { argument: view.role }),
         };
         let first = first + view.offset(&window.start);
-        let end = ((first + view.span(&window.extents)) * bits).div_ceil(8).next_multiple_of(word);
+        let end = ((first + view.span(&window.extents)) * bits).div_ceil(8);
+        let end = (end + word - 1) & !(word - 1);
         if end > slice.buffer().size() {
             return Err(Error::PartialWord { argument, word, needed: end });
         }
         let (binding, _) = self.cover(slice.buffer(), first * bits / 8, end, margin);
-        Ok((binding, first - binding.offset() * 8 / bits))
+        Ok((binding, first - view.dtype.units_in(binding.offset())))
     }
 
     pub fn host_word(&self, argument: Argument) -> u32 {

@@ -17,7 +17,11 @@ pub(crate) use self::call::first_unit;
 use self::context::Context;
 pub use self::outline::Outline;
 use crate::engine::Lease;
-use crate::{Argument, Error, GemmArgs, Of, Result, Scratch};
+use crate::{Argument, Error, GemmArgs, MAX_POST_OPS, Of, Result, Scratch};
+
+/// Three matrices with a scale and a zero point each, the bias, `sum_ab`, the scratch, and post-ops.
+/// Recording keeps its lists on the stack.
+const MAX_OPERANDS: usize = 3 * 3 + 3 + MAX_POST_OPS;
 
 /// The names of the pieces in a plan's scratch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -102,7 +106,11 @@ impl Plan {
 
     /// Records one call. It replaces the pass's pipeline, its bind group 0 and its immediates.
     pub fn record(&self, pass: &mut wgpu::ComputePass<'_>, args: &GemmArgs<'_>) -> Result<()> {
-        self.bind(args).map(|bound| bound.record(pass))
+        // Not through `bind`: moving its result would show in the time that this takes.
+        let mut bound = BoundGemm(Dispatches::new());
+        self.add_dispatches(args, &mut bound.0)?;
+        bound.record(pass);
+        Ok(())
     }
 
     /// Records one call in a compute pass of its own.
@@ -112,6 +120,12 @@ impl Plan {
 
     /// Checks and binds one call, for a product that runs again and again on the same buffers.
     pub fn bind(&self, args: &GemmArgs<'_>) -> Result<BoundGemm> {
+        let mut bound = BoundGemm(Dispatches::new());
+        self.add_dispatches(args, &mut bound.0)?;
+        Ok(bound)
+    }
+
+    fn add_dispatches(&self, args: &GemmArgs<'_>, dispatches: &mut Dispatches) -> Result<()> {
         let Planned { outline, layout, resources } = &*self.0;
         let engines =
             resources.lease.as_ref().filter(|_| args.scratch.is_none()).map(Lease::buffer);
@@ -123,20 +137,11 @@ impl Plan {
         };
         let sizes = call::check(outline, args, grantor.map(|grantor| grantor.storage()))?;
 
-        let mut dispatches = Dispatches::new();
-        let mut context = Context {
-            dispatches: &mut dispatches,
-            args,
-            outline,
-            resources,
-            grantor,
-            parent: None,
-        };
+        let mut context = Context { dispatches, args, outline, resources, grantor, parent: None };
         if !matches!(args.scratch, Some(Scratch::Nested(_))) {
             context.protect(layout)?;
         }
-        outline.run(&mut context, sizes)?;
-        Ok(BoundGemm(dispatches))
+        outline.run(&mut context, sizes)
     }
 
     pub(crate) fn engine_scratch(&self) -> Option<wgpu::Buffer> {

@@ -1,12 +1,16 @@
 //! One kernel on one window: the arguments of its launch.
 
-use smallvec::SmallVec;
+use arrayvec::ArrayVec;
 use wgemm_kernel::Arg;
 
+use super::MAX_OPERANDS;
 use super::context::Context;
 use crate::problem::{K, M, N, Source, View, Window, batches};
-use crate::shader::{Binding, FACTORS, GATHERED, KernelConfig, SCALARS, name};
+use crate::shader::{Binding, GATHERED, KernelConfig, PARAMS, name};
 use crate::{Argument, PostOp, Result, ScratchKey};
+
+/// `Params` has at most 8 words for each operand or post-op, and 16 more.
+const MAX_WORDS: usize = 8 * MAX_OPERANDS + 16;
 
 #[derive(Clone, Debug)]
 pub struct Stage {
@@ -67,16 +71,13 @@ impl Stage {
         &context.outline.kernels[self.kernel]
     }
 
-    /// Adds its dispatch. The arguments follow `shader::interface`, and the kernel crate checks that.
+    /// Adds its dispatch. The bindings and the words of `Params` follow `shader::interface`.
     pub fn launch(&self, context: &mut Context<'_, '_>, launch: &Launch<'_>) -> Result<()> {
         let (config, window) = (self.config(context), &launch.window);
-        let post_ops = launch.post_ops.iter().enumerate().filter(|_| config.epilogue.is_some());
-        let numbers: Vec<_> = post_ops
-            .filter_map(|(index, op)| Some((Argument::PostOp(index), op.parts().1?)))
-            .collect();
-        let batch_extents = [3, 2, 1, 0].map(|axis| window.extents[axis] as u32);
-        let mut places = SmallVec::<[(Argument, [u32; 8]); 8]>::new();
-        let mut args = SmallVec::<[Arg<'_>; 24]>::new();
+        let mut words = ArrayVec::<u32, MAX_WORDS>::new();
+        let mut args = ArrayVec::<Arg<'_>, { MAX_OPERANDS + 2 }>::new();
+        // A stride past 32 bits is on an axis that the window does not move along.
+        let mut put = |values: &[u64]| values.iter().for_each(|&value| words.push(value as u32));
         for (port, view) in config.ports.iter().zip(&self.views) {
             let offset = match port.binding {
                 Binding::Host => continue,
@@ -92,11 +93,8 @@ impl Stage {
                             if key == ScratchKey::Partials || launch.axes.is_some() =>
                         {
                             let (slice, offset) = context.piece(key)?;
-                            (
-                                slice,
-                                offset * 8 / view.dtype.unit_bits()
-                                    + launch.first_slice * launch.slice_stride,
-                            )
+                            let first = launch.first_slice * launch.slice_stride;
+                            (slice, view.dtype.units_in(offset) + first)
                         }
                         _ => context.bind(view, window, element.bytes())?,
                     };
@@ -104,39 +102,38 @@ impl Stage {
                     offset
                 }
             };
-            // A stride past 32 bits is on an axis that the window does not move along.
             let [rows, cols] = launch.axes.unwrap_or(view.axes());
             let [s0, s1, s2, s3, ..] = view.strides;
-            places.push((
-                port.role,
-                [offset, view.strides[rows], view.strides[cols], s3, s2, s1, s0, 0]
-                    .map(|x| x as u32),
-            ));
+            put(&[offset, view.strides[rows], view.strides[cols], s3]);
+            if config.deep_batch {
+                put(&[s2, s1, s0, 0]);
+            }
         }
         if config.gathers() {
             args.push(Arg::buffer(GATHERED, context.piece(ScratchKey::Gathered)?.0));
         }
 
-        let words = if config.deep_batch { 8 } else { 4 };
-        args.extend(places.iter().map(|(role, place)| Arg::bytes(name(*role), &place[..words])));
         if config.deep_batch {
-            args.push(Arg::bytes("batch_extents", &batch_extents));
+            put(&[3, 2, 1, 0].map(|axis| window.extents[axis]));
         }
-        args.extend(numbers.iter().map(|(role, numbers)| Arg::bytes(name(*role), numbers)));
-
+        let bits = |value: f32| u64::from(value.to_bits());
+        let post_ops = launch.post_ops.iter().filter(|_| config.epilogue.is_some());
+        for numbers in post_ops.filter_map(|op| op.parts().1) {
+            put(&numbers.map(bits));
+        }
         let [m, n, k] = launch.sizes;
         let (slices, batches) = (k.div_ceil(launch.k0).max(1), batches(&window.extents));
-        let scalars =
-            SCALARS.into_iter().zip([m, n, k, launch.k0, slices, batches, launch.slice_stride]);
-        args.extend(scalars.map(|(name, value)| Arg::u32(name, value as u32)));
-        args.extend(
-            FACTORS.into_iter().zip(launch.factors).map(|(name, value)| Arg::f32(name, value)),
-        );
-        for (port, view) in config.ports.iter().zip(&self.views) {
+        put(&[m, n, k, launch.k0, slices, batches, launch.slice_stride]);
+        put(&launch.factors.map(bits));
+        for view in &self.views {
             if let Source::Host(argument) = view.source {
-                args.push(Arg::u32(name(port.role), context.host_word(argument)));
+                put(&[context.host_word(argument).into()]);
             }
         }
+        while !words.len().is_multiple_of(4) {
+            words.push(0);
+        }
+        args.push(Arg::bytes(PARAMS, &words));
 
         let [tile_m, tile_n, _] = config.tile().map(u64::from);
         let workgroups = m.div_ceil(tile_m) * n.div_ceil(tile_n) * slices * batches;

@@ -100,11 +100,12 @@ impl View {
     /// The units from its first entry to the end of its last, saturating.
     pub fn span(&self, extents: &Extents) -> u64 {
         let [rows, cols] = self.axes();
-        if (0..BATCH_AXES).chain([rows, cols]).any(|axis| extents[axis] == 0) {
+        if extents[..BATCH_AXES].contains(&0) || extents[rows] == 0 || extents[cols] == 0 {
             return 0;
         }
-        self.offset(&extents.map(|extent| extent.saturating_sub(1)))
-            .saturating_add(self.dtype.block_units())
+        let long = (0..7).filter(|&axis| extents[axis] > 1);
+        let reaches = long.map(|axis| self.reach(axis, extents[axis] - 1));
+        reaches.fold(self.dtype.block_units(), u64::saturating_add)
     }
 
     pub fn bytes(&self, extents: &Extents) -> u64 {

@@ -24,6 +24,11 @@ pub struct Route {
     pub staged: Staged,
     /// The largest window that fits the bindings.
     window: Extents,
+    /// The elements in one slice of that window's partial sums, and the windows along K.
+    slice_length: u64,
+    k_windows: u64,
+    /// All the windows.
+    windows: u64,
     /// The views that reach the epilogue through one binding of scratch, by index.
     pub gathered: Vec<usize>,
     summary: catalog::Problem,
@@ -104,6 +109,9 @@ impl Route {
         let gathers =
             [Of::A, Of::B].map(|of| runs[of as usize] < 4 && !problem.matrix(of).dtype.is_blocks());
         let route = Self {
+            slice_length: partials(problem, &window).1,
+            k_windows: Window::count(extents, &window, K..7).max(1),
+            windows: Window::count(extents, &window, 0..7).max(1),
             staged,
             window,
             gathered,
@@ -128,23 +136,21 @@ impl Route {
     /// With each window along K split into `slices`. Where the device forces a split, windows
     /// shrink until the partial sums fit; a split that is only for speed gives way instead.
     pub fn cut(&self, slices: u32) -> Option<Cut> {
-        let Staged { problem, extents, .. } = &self.staged;
-        let k_windows = Window::count(extents, &self.window, K..7).max(1);
+        let (problem, k_windows) = (&self.staged.problem, self.k_windows);
         let slices = Some(k_windows * u64::from(slices)).filter(|&slices| slices <= MAX_SLICES)?;
-        let mut window = self.window;
-        let partial_bytes = |window: &Extents| match slices {
-            1 => 0,
-            _ => partials(problem, window).1.saturating_mul(4 * slices),
-        };
-        while partial_bytes(&window) > MAX_PARTIALS.min(self.room) {
+        let (mut window, mut length) = (self.window, self.slice_length);
+        let partial_bytes =
+            |length: u64| if slices == 1 { 0 } else { length.saturating_mul(4 * slices) };
+        while partial_bytes(length) > MAX_PARTIALS.min(self.room) {
             let axis = (0..K)
                 .max_by_key(|&axis| window[axis])
                 .filter(|_| k_windows > 1 || window[K] > UNSPLIT_K)?;
             window[axis] = problem.shorter(axis, window[axis])?;
+            length = partials(problem, &window).1;
         }
         let gathered_bytes = problem.gathered_bytes(&window, &self.gathered);
         let [partial_bytes, gathered_bytes] =
-            [partial_bytes(&window), gathered_bytes].map(|bytes| self.piece(bytes));
+            [partial_bytes(length), gathered_bytes].map(|bytes| self.piece(bytes));
         Some(Cut { window, slices, partial_bytes, gathered_bytes })
     }
 
@@ -191,12 +197,12 @@ impl catalog::Route<Tiling> for Route {
     }
 
     fn repeats(&self) -> u64 {
-        Window::count(&self.staged.extents, &self.window, 0..7).max(1)
+        self.windows
     }
 
     fn stages(&self, slices: u32) -> Option<Stages> {
         let cut = self.cut(slices)?;
-        let windows = if cut.window == self.staged.extents {
+        let windows = if self.windows == 1 && cut.window == self.window {
             1
         } else {
             Window::count(&self.staged.extents, &cut.window, 0..K)

@@ -66,7 +66,7 @@ pub fn adjusted(
                 }
             }
             Method::Matrices { .. } if gathers => 2.0 * share,
-            Method::Matrices { .. } if operand.ty == Types::BLOCKS => 0.6 * share,
+            Method::Matrices { .. } if operand.ty == Types::BLOCKS => 0.25 * share,
             Method::Matrices { .. } if operand.ty == Types::F32 => 0.4 * share,
             Method::Rows { .. } if i == 1 && gathers => 1.5,
             Method::Rows { .. } if i == 0 && (gathers || across) => 0.1 * tile[0],

@@ -8,11 +8,14 @@ use crate::{Argument, MAX_POST_OPS};
 /// The binding that holds the gathered operands.
 pub const GATHERED: &str = "gathered";
 
+/// The struct of scalars.
+pub const PARAMS: &str = "params";
+
 /// The `f32` scalars that every kernel has, after [`SCALARS`].
-pub const FACTORS: [&str; 3] = ["alpha", "beta", "sums_beta"];
+const FACTORS: [&str; 3] = ["alpha", "beta", "sums_beta"];
 
 /// The `u32` scalars that every kernel has.
-pub const SCALARS: [&str; 7] = ["m", "n", "k", "k0", "slices", "batches", "slice_stride"];
+const SCALARS: [&str; 7] = ["m", "n", "k", "k0", "slices", "batches", "slice_stride"];
 
 /// An operand's name in WGSL, as a binding and as a member of `Params`.
 pub fn name(role: Argument) -> &'static str {

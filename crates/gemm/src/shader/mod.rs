@@ -8,5 +8,5 @@ mod render;
 
 pub use config::{Binding, Body, KernelConfig, PREPARE_THREADS};
 pub use configure::Configurator;
-pub use interface::{FACTORS, GATHERED, SCALARS, name};
+pub use interface::{GATHERED, PARAMS, name};
 pub use render::{generator, words};
