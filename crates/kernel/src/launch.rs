@@ -209,19 +209,19 @@ fn check_buffer(
 
 /// wgpu tracks use by whole buffers, so even disjoint ranges conflict.
 fn check_conflicts(parameters: &[Parameter], args: &[Arg<'_>]) -> Result<(), LaunchError> {
-    let buffers = |written: bool| {
-        let bound = parameters.iter().zip(args).map_while(|(parameter, arg)| match arg.value {
-            Value::Buffer(slice) => Some((parameter, slice.buffer())),
-            _ => None,
-        });
-        bound.filter(move |(parameter, _)| {
-            matches!(parameter.ty, ArgType::Storage { writable: true, .. }) == written
-        })
-    };
-    for (written, buffer) in buffers(true) {
-        if let Some((read, _)) = buffers(false).find(|(_, other)| *other == buffer) {
-            let (written, read) = (written.name.clone(), read.name.clone());
-            return Err(LaunchError::Conflict { written, read });
+    let is_written =
+        |parameter: &Parameter| matches!(parameter.ty, ArgType::Storage { writable: true, .. });
+    for (i, (later, arg)) in parameters.iter().zip(args).enumerate() {
+        let Value::Buffer(slice) = arg.value else { break };
+        for (earlier, other) in parameters[..i].iter().zip(args) {
+            if is_written(earlier) != is_written(later)
+                && matches!(other.value, Value::Buffer(other) if other.buffer() == slice.buffer())
+            {
+                let [written, read] =
+                    if is_written(later) { [later, earlier] } else { [earlier, later] }
+                        .map(|parameter| parameter.name.clone());
+                return Err(LaunchError::Conflict { written, read });
+            }
         }
     }
     Ok(())

@@ -14,7 +14,7 @@ const PASSES = {{ main.passes }}u;
 # include "sums.wgsl"
 # endif
 
-// Replaces what is in workgroup memory, and gives the buffer that holds the new pass.
+// Multiplies a pass and stashes the next. Gives the buffer that holds it.
 fn exchange(tile: Tile, buffer: u32, slab: Slab, turn: u32, ragged: bool) -> u32 {
     multiply(buffer);
 # if summed
@@ -26,9 +26,12 @@ fn exchange(tile: Tile, buffer: u32, slab: Slab, turn: u32, ragged: bool) -> u32
     let other = (buffer + 1u) % {{ main.buffers }}u;
     stash(slab, other, turn, ragged);
     multiply_held(0u);
-    workgroupBarrier();
-    open(other);
     return other;
+}
+
+fn begin(buffer: u32) {
+    workgroupBarrier();
+    open(buffer);
 }
 
 // The slab to take in place of the one at `k`. Tiles that share a slab would all wait while it comes
@@ -61,27 +64,36 @@ fn sum_tile(tile: Tile) {
     // the compiler copy the registers, and so wait for the loads at once.
     let last = max(whole_end, tile.k_begin + TILE_K) - TILE_K;
     let first = fetch(tile, staggered(tile, k), true);
-# set opening
-    stash(first, buffer, 0u, true);
-    workgroupBarrier();
-    open(buffer);
-# endset
 # if main.passes == 2
-{{ opening }}    buffer = exchange(tile, buffer, first, 1u, true);
+    stash(first, buffer, 0u, true);
+    begin(buffer);
+    buffer = exchange(tile, buffer, first, 1u, true);
+    begin(buffer);
     multiply_held(1u);
 # endif
 # for d in range(main.ahead)
     var slab{{ d }} = fetch(tile, staggered(tile, min(next + {{ d }}u * TILE_K, last)), true);
 # endfor
-{{ opening if main.passes == 1 else "" }}
+# if main.passes == 1
+    stash(first, buffer, 0u, true);
+    begin(buffer);
+# endif
+
     if next < whole_end {
         loop {
 # for d in range(main.ahead)
 # for turn in range(main.passes)
             buffer = exchange(tile, buffer, slab{{ d }}, {{ turn }}u, false);
+# if main.buffers == 1
+            // NVIDIA's cores wait for all loads in flight together. The barrier keeps new ones from
+            // starting before the stash has had its wait.
+            begin(buffer);
+# endif
 # if loop.last
-            // NVIDIA's cores wait for all loads in flight together, so none may start before a stash.
             slab{{ d }} = fetch(tile, staggered(tile, min(next + {{ main.ahead }}u * TILE_K, last)), false);
+# endif
+# if main.buffers == 2
+            begin(buffer);
 # endif
             multiply_held(1u);
 # if loop.first and integer and (integer.group or integer.exact_run)

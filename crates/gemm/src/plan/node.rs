@@ -125,7 +125,7 @@ impl Node {
                 axes: Some(prepare.axes),
                 sizes: [lines, 1, length],
                 k0,
-                ..Launch::new(window)
+                ..Launch::new(&window)
             };
             stage.launch(context, &launch)?;
         }
@@ -175,24 +175,30 @@ impl Product {
         }
         for output in Window::whole(*extents).cut(&self.window, 0..K) {
             let gathered = context.gather(&self.gathered, &output)?;
-            let launch = |window| Launch {
+            let launch = Launch {
                 factors,
                 post_ops: &self.post_ops,
                 gathered: &gathered,
                 slice_stride: self.slice_stride,
-                ..Launch::new(window)
+                ..Launch::new(&output)
             };
-            let mut slices = 0;
+            let ([m, n, _], mut slices) = (launch.sizes, 0);
             if let Some(main) = &self.main {
                 for window in output.cut(&self.window, K..7) {
-                    let k0 = self.shape.k0(window.extents[K], self.slices);
-                    main.launch(context, &Launch { k0, first_slice: slices, ..launch(window) })?;
-                    slices += window.extents[K].div_ceil(k0);
+                    let (window, k) = (&window, window.extents[K]);
+                    let (sizes, k0) = ([m, n, k], self.shape.k0(k, self.slices));
+                    main.launch(
+                        context,
+                        &Launch { window, sizes, k0, first_slice: slices, ..launch },
+                    )?;
+                    slices += k.div_ceil(k0);
                 }
             }
             if let Some(reduce) = &self.reduce {
-                let sizes = [output.extents[M], output.extents[N], slices];
-                reduce.launch(context, &Launch { sizes, k0: slices.max(1), ..launch(output) })?;
+                reduce.launch(
+                    context,
+                    &Launch { sizes: [m, n, slices], k0: slices.max(1), ..launch },
+                )?;
             }
         }
         Ok(())

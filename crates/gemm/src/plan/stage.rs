@@ -22,7 +22,7 @@ pub struct Stage {
 
 /// What one launch of a stage covers.
 pub struct Launch<'a> {
-    pub window: Window,
+    pub window: &'a Window,
     /// The kernel's `m`, `n` and `k`.
     pub sizes: [u64; 3],
     pub k0: u64,
@@ -38,8 +38,8 @@ pub struct Launch<'a> {
     pub gathered: &'a [(Argument, u64)],
 }
 
-impl Launch<'_> {
-    pub fn new(window: Window) -> Self {
+impl<'a> Launch<'a> {
+    pub fn new(window: &'a Window) -> Self {
         let sizes = [M, N, K].map(|axis| window.extents[axis]);
         Self {
             window,
@@ -73,7 +73,7 @@ impl Stage {
 
     /// Adds its dispatch. The bindings and the words of `Params` follow `shader::interface`.
     pub fn launch(&self, context: &mut Context<'_, '_>, launch: &Launch<'_>) -> Result<()> {
-        let (config, window) = (self.config(context), &launch.window);
+        let (config, window) = (self.config(context), launch.window);
         let mut words = ArrayVec::<u32, MAX_WORDS>::new();
         let mut args = ArrayVec::<Arg<'_>, { MAX_OPERANDS + 2 }>::new();
         // A stride past 32 bits is on an axis that the window does not move along.
