@@ -4,7 +4,7 @@
 // The loader of {{ N }}. It sees a matrix [outer, k], outer being M for A and N for B, and reads it
 // in runs: neighbours along {{ "K" if x.k_major else "the outer axis" }}.
 //
-// It never reads outside the matrix's span. Past the outer edge it repeats data, which reaches only
+// It never reads outside its binding. Past the outer edge it gives other data, which reaches only
 // sums that are never stored. Past `k_end`, which only a `ragged` run may cross, it gives zeros.
 const RUN_{{ N }} = {{ x.run }}u;
 const ALONG_{{ N }} = {{ "vec2u(0u, 1u)" if x.k_major else "vec2u(1u, 0u)" }};

@@ -55,9 +55,9 @@ impl Case {
             );
         }
         for (of, offset) in [Of::A, Of::B, Of::C].into_iter().zip(self.offsets) {
-            // 32 elements of any type are a multiple of 16 bytes.
-            if !self.matrices[of as usize].dtype().bytes(32 * (offset % 32)).is_multiple_of(32 * 16)
-            {
+            // Twice the offset is whole bytes even in a 4-bit type.
+            let twice = self.matrices[of as usize].dtype().bytes(offset.saturating_mul(2));
+            if !twice.is_multiple_of(2 * 16) {
                 desc = desc.unaligned(of);
             }
         }

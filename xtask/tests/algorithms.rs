@@ -237,6 +237,8 @@ fn random_cases(engine: &Engine, seed: u64) {
         ..defaults
     });
     let property = |(case, family, index): (Case, prop::sample::Index, prop::sample::Index)| {
+        let outline = engine.planner().outline(&case.desc(), &Preferences::default());
+        prop_assume!(!matches!(outline, Err(wgemm::Error::Limit { .. })));
         let names = |breadth| {
             let algorithms = algorithms(engine, &case, Preferences::default(), breadth).unwrap();
             Vec::from_iter(algorithms.iter().map(|algorithm| engine.planner().name(algorithm.id())))

@@ -5,8 +5,9 @@ mod common;
 use common::*;
 use wgemm::Argument::{self, Bias, PostOp, Scale, ZeroPoint};
 use wgemm::{DType, Of};
-use xtask::oracle::Tensor;
+use xtask::oracle::{Oracle, Tensor};
 use xtask::verify::Breadth::{Chosen, Families, Named};
+use xtask::verify::Placed;
 
 const A: Argument = Argument::A;
 const B: Argument = Argument::B;
@@ -206,7 +207,8 @@ fn block_formats_decode_as_ggml_does() {
 fn block_formats_run_on_every_main_loop() {
     let lines = "--dt=f16:q4_0:f16,f32:q5_0:f32,f16:q8_0:f32,f32:q4_k:f32,f16:q5_k:f16,f16:q6_k:f16
         --bia-dt=f32 --attr-post-ops=swish:1 --attr-scales=wei:per_oc 2x768:768x24
-        --reset --dt=f16:q4_0:f32,f16:q4_k:f32 --offsets=0:256:0 1x256:256x21";
+        --reset --dt=f16:q4_0:f32 --offsets=0:32:0 1x256:256x21
+        --reset --dt=f16:q6_k:f32 --offsets=0:256:0 1x256:256x21";
     check(&engine(), lines, Families);
 }
 
@@ -219,4 +221,22 @@ fn one_row_reads_every_block_format_inside_b_and_at_its_edge() {
     for engine in [engine(), bare_engine()] {
         assert_eq!(check(&engine, lines, Named(&names)).len(), 6);
     }
+}
+
+/// No offset in elements takes these off a 16-byte boundary, but a slice of a buffer may.
+#[test]
+fn blocks_of_whole_words_may_be_unaligned() {
+    let engine = engine();
+    for case in cases("--dt=f16:q4_k:f32,f16:q5_k:f32 1x2304:2304x22") {
+        let plan = engine.plan(&case.desc().unaligned(Of::B)).unwrap();
+        Placed::new(&engine, &Oracle::new(&case), 0).unwrap().verify(&plan).unwrap();
+    }
+}
+
+#[test]
+fn a_subnormal_f16_scale_is_kept() {
+    let line = "--dt=f16:s8:f32 --wtag=ba --attr-scales=wei:per_ocic:f16:32x1 1x64:64x1";
+    let scale = 2f64.powi(-20);
+    let data = [(Argument::A, &[1.0][..]), (Argument::B, &[127.0]), (Scale(Of::B), &[scale])];
+    expect(&engine(), line, &data, &[64.0 * 127.0 * scale]);
 }

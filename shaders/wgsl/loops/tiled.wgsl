@@ -52,7 +52,7 @@ fn sum_tile(tile: Tile) {
     // A slab that crosses the end of K goes first, so that the loop needs no guards.
     let rest = (tile.k_end - tile.k_begin) % TILE_K;
     let whole_end = tile.k_end - rest;
-    // Where the slab in workgroup memory starts, and the one after it.
+    // Where the slab in workgroup memory starts, and the one after it, before they are staggered.
     var k = select(whole_end, tile.k_begin, rest == 0u);
     var next = tile.k_begin + select(0u, TILE_K, rest == 0u);
     var buffer = 0u;

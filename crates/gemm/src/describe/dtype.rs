@@ -140,10 +140,10 @@ impl DType {
         if self.is_blocks() { self.facts().2 / 16 } else { 1 }
     }
 
-    /// The most elements that a loader takes at once: those in the widest load, 16 bytes.
+    /// The most neighbours that a loader takes at once: those in the widest load, 16 bytes.
     pub(crate) const fn widest_run(self) -> u64 {
         match self {
-            // A run has one scale.
+            // In blocks, those that share a scale.
             Self::Q6K => 16,
             _ if self.is_blocks() => 32,
             _ => 128 / self.unit_bits(),

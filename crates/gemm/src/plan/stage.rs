@@ -76,7 +76,6 @@ impl Stage {
         let (config, window) = (self.config(context), launch.window);
         let mut words = ArrayVec::<u32, MAX_WORDS>::new();
         let mut args = ArrayVec::<Arg<'_>, { MAX_OPERANDS + 2 }>::new();
-        // A stride past 32 bits is on an axis that the window does not move along.
         let mut put = |values: &[u64]| values.iter().for_each(|&value| words.push(value as u32));
         for (port, view) in config.ports.iter().zip(&self.views) {
             let offset = match port.binding {
@@ -102,6 +101,7 @@ impl Stage {
                     offset
                 }
             };
+            // A stride past 32 bits is on an axis that the window does not move along.
             let [rows, cols] = launch.axes.unwrap_or(view.axes());
             let [s0, s1, s2, s3, ..] = view.strides;
             put(&[offset, view.strides[rows], view.strides[cols], s3]);

@@ -22,7 +22,7 @@ pub enum Method {
     Matrices { side: u32, subgroups: [u32; 2], span: u32, integer: bool, ahead: u32, passes: u32 },
     /// Each of `threads` invocations takes `cols` columns of all rows, with `unroll` loads of each
     /// in flight. `k_major` is the layout of B, and `bits` is the size of element that it is made
-    /// for: 32, 16, or 4 for all that are narrower.
+    /// for. The entries with the fewest take all narrower types.
     Rows { threads: u32, cols: u32, unroll: u32, k_major: bool, bits: u32 },
     /// One quad for each invocation.
     Plain,

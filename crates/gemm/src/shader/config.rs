@@ -72,7 +72,7 @@ pub struct Loader {
     pub k_major: bool,
     /// The elements in a run: a power of two, and at least 4.
     pub run: u32,
-    /// Whether a run is one aligned load. If not, any strides will do.
+    /// Whether a run is one aligned load, or in blocks a few wide ones. If not, any strides will do.
     pub vector: bool,
     /// A run of blocks may be in several pieces along K, which share their bytes.
     pub pieces: u32,
