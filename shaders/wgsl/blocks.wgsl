@@ -31,25 +31,25 @@ fn fetch_block_{{ n }}(at: u32, j: u32) -> Block{{ N }} {
 # if x.type.block == 32
     // d: f16, in q5_0 32 fifth bits, then the codes. In q8_0 they are signed bytes. The others have
     // 16 bytes, whose low nibbles come first, then their high ones.
-    block.head = stretch_{{ n }}(at, {{ head + low if whole else head }}u);
+    block.head = stretch_{{ n }}(at, 0u, {{ head + low if whole else head }}u);
 # if not whole
-    block.low[0] = stretch_{{ n }}(at + {{ head }}u + j % {{ 32 if format == "q8_0" else 16 }}u / 2u, {{ low }}u);
+    block.low[0] = stretch_{{ n }}(at + {{ head }}u + j % {{ 32 if format == "q8_0" else 16 }}u / 2u, 0u, {{ low }}u);
 # endif
 # elif format == "q6_k"
     // 128 bytes of nibbles, 64 of bit pairs, 16 signed scales, d: f16.
 # for i in range([pieces, 2] | min)
-    block.low[{{ i }}] = stretch_{{ n }}(at + j / 128u * 32u + j % 64u / 2u + {{ 16 * i }}u, {{ low }}u);
+    block.low[{{ i }}] = stretch_{{ n }}(at, j / 128u * 32u + j % 64u / 2u + {{ 16 * i }}u, {{ low }}u);
 # endfor
-    block.high = stretch_{{ n }}(at + 64u + j / 128u * 16u + j % 32u / 2u, {{ low }}u);
-    block.scales = stretch_{{ n }}(at + 96u + j / 128u * 4u, 4u);
-    block.head = stretch_{{ n }}(at + 104u, 1u);
+    block.high = stretch_{{ n }}(at, 64u + j / 128u * 16u + j % 32u / 2u, {{ low }}u);
+    block.scales = stretch_{{ n }}(at, 96u + j / 128u * 4u, 4u);
+    block.head = stretch_{{ n }}(at, 104u, 1u);
 # else
     // d and dmin: f16, 12 bytes of 6-bit scales and minimums, in q5_k 32 bytes of fifth bits,
     // then 128 bytes of nibbles.
-    block.head = stretch_{{ n }}(at, 8u);
-    block.low[0] = stretch_{{ n }}(at + {{ 24 if format == "q5_k" else 8 }}u + j / 64u * 16u + j % 32u / 2u, {{ low }}u);
+    block.head = stretch_{{ n }}(at, 0u, 8u);
+    block.low[0] = stretch_{{ n }}(at + {{ 24 if format == "q5_k" else 8 }}u + j / 64u * 16u + j % 32u / 2u, 0u, {{ low }}u);
 # if format == "q5_k"
-    block.high = stretch_{{ n }}(at + 8u + j % 32u / 2u, {{ low }}u);
+    block.high = stretch_{{ n }}(at + 8u + j % 32u / 2u, 0u, {{ low }}u);
 # endif
 # endif
     return block;

@@ -11,13 +11,14 @@ struct Stretch{{ N }} {
     start: u32,
 }
 
-// `length` is a constant, and so are all the conditions.
-fn stretch_{{ n }}(at: u32, length: u32) -> Stretch{{ N }} {
+// It starts at `at + skip`. `skip` is a whole number of loads, so stretches with one `at` share most
+// of their arithmetic. `length` is a constant, and so are all the conditions.
+fn stretch_{{ n }}(at: u32, skip: u32, length: u32) -> Stretch{{ N }} {
     var stretch: Stretch{{ N }};
 # for load in range(loads)
     if {{ load }}u * HALVES_{{ N }} < length{{ " + HALVES_" ~ N ~ " - 1u" if shifted else "" }} {
         // A load that only a late start needs goes no further than the stretch does.
-        let load = {{ n }}[select((at + length - 1u) / HALVES_{{ N }}, at / HALVES_{{ N }} + {{ load }}u, {{ load }}u * HALVES_{{ N }} < length)];
+        let load = {{ n }}[select((at + length - 1u) / HALVES_{{ N }}, at / HALVES_{{ N }} + {{ load }}u, {{ load }}u * HALVES_{{ N }} < length) + skip / HALVES_{{ N }}];
 # for w in range(width)
         stretch.words[{{ load * width + w }}] = load{{ "[" ~ w ~ "]" if x.vector else "" }};
 # endfor

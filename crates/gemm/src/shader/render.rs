@@ -33,9 +33,9 @@ impl KernelConfig {
         let binary = BinaryKernel::new(&self.wgsl()?, "main")?;
         // SAFETY: these kernels are launched only by `plan::stage`. It binds each view's whole span
         // for the sizes that it passes, all of which are at least 1, so divisors are not zero.
-        // The shaders test or clamp every coordinate, or the index that it gives, by those sizes, index
-        // their own arrays by constants and invocation ids alone, write workgroup memory before the
-        // barrier that precedes its reads, and loop over K, which is at most 2^30.
+        // The shaders test or clamp every coordinate, or the index that it gives, by those sizes.
+        // They index their own arrays by constants and invocation ids alone, write workgroup memory
+        // before the barrier that precedes its reads, and loop over K, which is at most 2^30.
         Ok(unsafe { binary.unchecked() })
     }
 }
