@@ -189,6 +189,7 @@ impl Evaluator {
 
 impl Shape {
     /// The length of K that a workgroup covers when `k` is split into at most `slices`: whole steps.
+    #[inline]
     pub fn k0(&self, k: u64, slices: u32) -> u64 {
         let step = u64::from(self.tile[2].max(1));
         k.div_ceil(step * u64::from(slices.max(1))).max(1).saturating_mul(step)

@@ -27,12 +27,9 @@ struct Realized {
 pub struct Dispatch {
     kernel: Kernel,
     bind_group: wgpu::BindGroup,
-    immediates: Immediates,
+    immediates: Vec<u8>,
     grid: [u32; 3],
 }
-
-/// A launch with no more scalars than every back end takes allocates nothing for them.
-type Immediates = SmallVec<[u8; 128]>;
 
 impl Kernel {
     pub(crate) fn new(
@@ -85,7 +82,7 @@ impl Kernel {
         let grid = self.fold(workgroups)?;
 
         let slot;
-        let mut immediates = Immediates::from_elem(0, binary.signature().scalar_bytes as usize);
+        let mut immediates = vec![0; binary.signature().scalar_bytes as usize];
         let (scalars, mut entries) = (&mut immediates[..], SmallVec::<[_; 8]>::new());
         for (parameter, arg) in parameters.iter().zip(args) {
             let mut write = |bytes: &[u8]| {

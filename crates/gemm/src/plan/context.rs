@@ -55,6 +55,7 @@ impl<'a> Context<'_, 'a> {
 
     /// A binding of the part of `view` in `window`, in whole `word`s of bytes, and where in it that
     /// part starts, in the view's units.
+    #[inline]
     pub fn bind(&self, view: &View, window: &Window, word: u64) -> Result<(BufferSlice<'a>, u64)> {
         let bits = view.dtype.unit_bits();
         let (argument, slice, first, margin) = match (view.source, &self.resources.one) {

@@ -98,6 +98,7 @@ impl View {
     }
 
     /// The units from its first entry to the end of its last, saturating.
+    #[inline]
     pub fn span(&self, extents: &Extents) -> u64 {
         let [rows, cols] = self.axes();
         if extents[..BATCH_AXES].contains(&0) || extents[rows] == 0 || extents[cols] == 0 {

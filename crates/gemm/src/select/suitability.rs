@@ -14,7 +14,7 @@ pub fn refusal(
     split_math: bool,
 ) -> Option<&'static str> {
     const STRADDLING: &str = "its step along K would straddle two groups";
-    const SPILLING: &str = "its loads would not fit in registers";
+    const SPILLING: &str = "what it holds would not fit in registers";
     let types = [Of::A, Of::B].map(|of| problem.matrix(of).dtype);
     let step = u64::from(tiling.tile[2]);
     let group = |zero_points| problem.k_group(zero_points).filter(|_| problem.is_integer());
@@ -28,6 +28,7 @@ pub fn refusal(
             Some("the zero points are too wide to be exact in f16")
         }
         Method::Matrices { passes: 2, .. } if types.contains(&DType::F32) => Some(SPILLING),
+        Method::Matrices { passes: 2, .. } if group(false).is_some() => Some(SPILLING),
         Method::Matrices { .. } => None,
         _ if split_math => Some("split math is for matrix units"),
         Method::Registers { .. } if straddles(true, step) => Some(STRADDLING),

@@ -63,7 +63,10 @@ impl Configurator<'_> {
         // NVIDIA's compiler moves read-only loads towards their use, even past barriers, which undoes
         // prefetching. It leaves those of a writable binding where they are. Any inputs may share a
         // buffer, and wgpu lets a dispatch use a buffer in one way only, so all are pinned or none.
-        self.finish(body, ports.into_iter().map(|port| pinned(matrices, port)), partials.is_none())
+        // Large tiles that fold groups have no registers to spare for it.
+        let folds = integer.is_some_and(|integer| integer.group != 0);
+        let pin = matrices && !(folds && tiling.tile[0] > 16);
+        self.finish(body, ports.into_iter().map(|port| pinned(pin, port)), partials.is_none())
     }
 
     /// The reduction of `slices` slices of `partials`, or with none, the product for K = 0.
