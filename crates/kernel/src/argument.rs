@@ -73,13 +73,10 @@ pub struct Arg<'a> {
     pub(crate) value: Value<'a>,
 }
 
-/// Scalars are held as their bits.
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Value<'a> {
     Buffer(wgpu::BufferSlice<'a>),
-    U32(u32),
-    I32(u32),
-    F32(u32),
+    Word(ArgType, u32),
     Bytes(&'a [u8]),
 }
 
@@ -91,17 +88,17 @@ impl<'a> Arg<'a> {
 
     /// A `u32`.
     pub fn u32(name: &'a str, value: u32) -> Self {
-        Self { name, value: Value::U32(value) }
+        Self { name, value: Value::Word(ArgType::U32, value) }
     }
 
     /// An `i32`.
     pub fn i32(name: &'a str, value: i32) -> Self {
-        Self { name, value: Value::I32(value.cast_unsigned()) }
+        Self { name, value: Value::Word(ArgType::I32, value.cast_unsigned()) }
     }
 
     /// An `f32`.
     pub fn f32(name: &'a str, value: f32) -> Self {
-        Self { name, value: Value::F32(value.to_bits()) }
+        Self { name, value: Value::Word(ArgType::F32, value.to_bits()) }
     }
 
     /// A vector, matrix or struct, laid out as in WGSL. Under the name of the `var<immediate>`

@@ -83,15 +83,13 @@ impl Kernel {
 
         let slot;
         let mut immediates = vec![0; binary.signature().scalar_bytes as usize];
-        let (scalars, mut entries) = (&mut immediates[..], SmallVec::<[_; 8]>::new());
+        let mut entries = SmallVec::<[_; 8]>::new();
         for (parameter, arg) in parameters.iter().zip(args) {
             let mut write = |bytes: &[u8]| {
-                scalars[parameter.place as usize..][..bytes.len()].copy_from_slice(bytes);
+                immediates[parameter.place as usize..][..bytes.len()].copy_from_slice(bytes);
             };
             match arg.value {
-                Value::U32(word) | Value::I32(word) | Value::F32(word) => {
-                    write(&word.to_le_bytes())
-                }
+                Value::Word(_, word) => write(&word.to_le_bytes()),
                 Value::Bytes(bytes) => write(bytes),
                 Value::Buffer(slice) => {
                     check_buffer(parameter, slice, runtime.limits())?;
@@ -156,9 +154,7 @@ fn check_signature(parameters: &[Parameter], args: &[Arg<'_>]) -> Result<(), Lau
         let fits = match (arg.value, *ty) {
             (Value::Buffer(_), ArgType::Storage { .. } | ArgType::Uniform { .. }) => true,
             (Value::Bytes(bytes), ArgType::Bytes { size }) => bytes.len() == size as usize,
-            (Value::U32(_), ArgType::U32)
-            | (Value::I32(_), ArgType::I32)
-            | (Value::F32(_), ArgType::F32) => true,
+            (Value::Word(given, _), expected) => given == expected,
             _ => false,
         };
         if !fits {

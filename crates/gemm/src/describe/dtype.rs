@@ -137,7 +137,7 @@ impl DType {
 
     /// The units in a block.
     pub(crate) const fn block_units(self) -> u64 {
-        if self.is_blocks() { self.facts().2 / 16 } else { 1 }
+        self.facts().2 >> self.unit_bits().ilog2()
     }
 
     /// The most neighbours that a loader takes at once: those in the widest load, 16 bytes.

@@ -37,7 +37,11 @@ impl<'a> Context<'_, 'a> {
     }
 
     /// Refuses a grantor that was made for another plan, and has less than `bytes` under `key`.
+    #[inline]
     pub fn require(&self, key: ScratchKey, bytes: u64) -> Result<()> {
+        if bytes == 0 {
+            return Ok(());
+        }
         match self.find(key).map_or(0, |(piece, _)| piece.size()) {
             available if available < bytes => {
                 Err(GrantError::Short { needed: bytes, available }.into())

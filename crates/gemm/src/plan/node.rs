@@ -170,7 +170,7 @@ impl Product {
         extents: &Extents,
         factors: [f32; 3],
     ) -> Result<()> {
-        for &(key, bytes) in self.pieces.iter().filter(|(_, bytes)| *bytes > 0) {
+        for (key, bytes) in self.pieces {
             context.require(key, bytes)?;
         }
         for output in Window::whole(*extents).cut(&self.window, 0..K) {

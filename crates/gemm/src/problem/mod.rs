@@ -78,10 +78,12 @@ impl Problem {
         if self.is_integer() && self.k_group(false).is_none() { DType::S32 } else { DType::F32 }
     }
 
-    /// The longest stretch of K over which no scale changes, nor a zero point if those count.
+    /// Of an integer product: the longest stretch of K over which no scale changes, nor a zero point
+    /// if those count. Other products scale each element, so they have no such limit.
     pub fn k_group(&self, zero_points: bool) -> Option<u64> {
         let counts = |view: &&View| zero_points || matches!(view.role, Argument::Scale(_));
-        self.views[3..].iter().filter(counts).filter_map(|view| view.group(K)).reduce(gcd)
+        let groups = self.views[3..].iter().filter(counts).filter_map(|view| view.group(K));
+        groups.reduce(gcd).filter(|_| self.is_integer())
     }
 
     /// The scales and zero points of A or B that the main loop applies.

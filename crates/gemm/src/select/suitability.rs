@@ -17,9 +17,9 @@ pub fn refusal(
     const SPILLING: &str = "what it holds would not fit in registers";
     let types = [Of::A, Of::B].map(|of| problem.matrix(of).dtype);
     let step = u64::from(tiling.tile[2]);
-    let group = |zero_points| problem.k_group(zero_points).filter(|_| problem.is_integer());
-    let straddles =
-        |zero_points, step| group(zero_points).is_some_and(|group| !group.is_multiple_of(step));
+    let straddles = |zero_points, step| {
+        problem.k_group(zero_points).is_some_and(|group| !group.is_multiple_of(step))
+    };
     match tiling.method {
         Method::Plain if !split_math => None,
         _ if k == 0 => Some("K is zero"),
@@ -28,7 +28,7 @@ pub fn refusal(
             Some("the zero points are too wide to be exact in f16")
         }
         Method::Matrices { passes: 2, .. } if types.contains(&DType::F32) => Some(SPILLING),
-        Method::Matrices { passes: 2, .. } if group(false).is_some() => Some(SPILLING),
+        Method::Matrices { passes: 2, .. } if problem.k_group(false).is_some() => Some(SPILLING),
         Method::Matrices { .. } => None,
         _ if split_math => Some("split math is for matrix units"),
         Method::Registers { .. } if straddles(true, step) => Some(STRADDLING),

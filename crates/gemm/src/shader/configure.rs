@@ -175,7 +175,7 @@ impl Configurator<'_> {
             }
             Method::Rows { .. } => {
                 // The depth of a patch is B's run. It bounds the code's size, and lies in one group.
-                let group = self.problem.k_group(false).filter(|_| self.problem.is_integer());
+                let group = self.problem.k_group(false);
                 let most = (64 / rows).max(8).min(group.map_or(u64::MAX, power_of_two_in));
                 let pieces = Some(b.dtype.shared_runs())
                     .filter(|&pieces| 16 * pieces <= most && step.is_multiple_of(32 * pieces))
