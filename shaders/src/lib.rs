@@ -10,6 +10,7 @@ macro_rules! files {
 
 /// Every file, as its path under `wgsl/` and its text.
 pub const FILES: &[(&str, &str)] = files![
+    "binding.wgsl",
     "blocks.wgsl",
     "decoder.wgsl",
     "epilogue.wgsl",

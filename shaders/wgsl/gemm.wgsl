@@ -73,7 +73,7 @@ fn main(
 # if main.kind == "matrices"
     subgroup = subgroup_id;
 # endif
-    let tile = schedule(workgroup_index(id, grid));
+    let tile = schedule(params.first_workgroup + workgroup_index(id, grid));
     if tile.batch >= params.batches {
         return;
     }

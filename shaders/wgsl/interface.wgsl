@@ -17,10 +17,10 @@ struct Params {
 }
 
 var<immediate> params: Params;
-# for binding in bindings
-@group(0) @binding({{ loop.index0 }}) var<storage, {{ binding.access }}> {{ binding.name }}: array<{{ binding.element }}>;
-# endfor
 
+# for binding in bindings
+# include "binding.wgsl"
+# endfor
 // This workgroup's index on each batch axis, from the inside out.
 var<private> batch: vec4u;
 

@@ -53,11 +53,11 @@ fn fetch_{{ n }}(base: vec2u, shift: vec2u, k_end: u32, ragged: bool, edge: bool
     let pitch = strides.x / RUN_{{ N }};
     let bound = select(0xFFFFFFFFu, start / RUN_{{ N }} + (params.{{ extent }} - 1u) * pitch + (params.k - 1u) / RUN_{{ N }}, edge);
     let first = min(start / RUN_{{ N }} + base.x * pitch + select(base.y, run.first.y, ragged) / RUN_{{ N }}, bound);
-    let words = {{ n }}[min(first + shift.x * pitch + select(shift.y, 0u, ragged) / RUN_{{ N }}, bound)];
+    let words = load_{{ n }}(min(first + shift.x * pitch + select(shift.y, 0u, ragged) / RUN_{{ N }}, bound));
 # else
     let pitch = strides.y / RUN_{{ N }};
     let first = (start + run.first.x) / RUN_{{ N }} + select(base.y, run.first.y, ragged) * pitch;
-    let words = {{ n }}[first + select(shift.y, 0u, ragged) * pitch];
+    let words = load_{{ n }}(first + select(shift.y, 0u, ragged) * pitch);
 # endif
 # for w in range(x.words)
     run.words[{{ w }}] = words{{ "[" ~ w ~ "]" if x.words > 1 else "" }};
@@ -75,7 +75,7 @@ fn fetch_{{ n }}(base: vec2u, shift: vec2u, k_end: u32, ragged: bool, edge: bool
 # if not x.vector and not x.type.block
 
 fn element_{{ n }}(index: u32) -> u32 {
-    return ({{ n }}[index / {{ x.type.lanes }}u] >> (index % {{ x.type.lanes }}u * {{ x.type.bits }}u)) & {{ x.type.mask }}u;
+    return (load_{{ n }}(index / {{ x.type.lanes }}u) >> (index % {{ x.type.lanes }}u * {{ x.type.bits }}u)) & {{ x.type.mask }}u;
 }
 # endif
 # if x.form != "words"

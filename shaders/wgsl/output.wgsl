@@ -13,17 +13,17 @@ fn load(at: vec2u) -> vec4u {
 # if output.store == "halves"
     return vec4u(
 # for i in range(4)
-        pack2x16float(vec2f(f32(c[index[{{ i }}]]), 0.0)),
+        pack2x16float(vec2f(f32(load_c(index[{{ i }}])), 0.0)),
 # endfor
     );
 # else
 # if output.store == "quads"
-    let words = {{ {32: "c[index.x / 4u]", 16: "c[index.x / 4u].xxyy", 8: "vec4u(c[index.x / 4u])"}[type.bits] }};
+    let words = {{ {32: "load_c(index.x / 4u)", 16: "load_c(index.x / 4u).xxyy", 8: "vec4u(load_c(index.x / 4u))"}[type.bits] }};
     let lanes = vec4u(0u, 1u, 2u, 3u) % {{ type.lanes }}u;
 # else
     let words = vec4u(
 # for i in range(4)
-        {{ "atomicLoad(&c[index[" ~ i ~ "] / " ~ type.lanes ~ "u])" if output.store == "atomic" else "c[index[" ~ i ~ "]]" }},
+        load_c(index[{{ i }}] / {{ type.lanes }}u),
 # endfor
     );
     let lanes = index % {{ type.lanes }}u;
@@ -51,7 +51,7 @@ fn store(at: vec2u, slice: u32, bits: vec4u) {
     }
 # if output.store == "quads"
     let first = origin(params.c){{ "" if epilogue else " + slice * params.slice_stride" }};
-    c[first / 4u + at.x * (params.c.at.y / 4u) + at.y / 4u] = {{ {32: "bits", 16: "pack_halves(bits)", 8: "bits.x | (bits.y << 8u) | (bits.z << 16u) | (bits.w << 24u)"}[type.bits] }};
+    store_c(first / 4u + at.x * (params.c.at.y / 4u) + at.y / 4u, {{ {32: "bits", 16: "pack_halves(bits)", 8: "bits.x | (bits.y << 8u) | (bits.z << 16u) | (bits.w << 24u)"}[type.bits] }});
 # elif output.store == "atomic"
     let index = indices(at);
     let words = index / {{ type.lanes }}u;
@@ -72,7 +72,7 @@ fn store(at: vec2u, slice: u32, bits: vec4u) {
     let index = indices(at);
 # for i in range(4)
     if at.y + {{ i }}u < params.n {
-        c[index[{{ i }}]] = {{ "f16(unpack2x16float(bits[" ~ i ~ "]).x)" if output.store == "halves" else "bits[" ~ i ~ "]" }};
+        store_c(index[{{ i }}], {{ "f16(unpack2x16float(bits[" ~ i ~ "]).x)" if output.store == "halves" else "bits[" ~ i ~ "]" }});
     }
 # endfor
 # endif

@@ -15,10 +15,12 @@ const STRIP = 8u;
 
 // The quotient and the remainder. Division is slow, and short kernels seldom need it.
 fn divide(value: u32, divisor: u32) -> vec2u {
-    if value < divisor || divisor == 1u {
-        return select(vec2u(value, 0u), vec2u(0u, value), value < divisor);
+    // There is one return. After an early one, FXC refuses every barrier that depends on the result.
+    var result = select(vec2u(value, 0u), vec2u(0u, value), value < divisor);
+    if value >= divisor && divisor != 1u {
+        result = vec2u(value / divisor, value % divisor);
     }
-    return vec2u(value / divisor, value % divisor);
+    return result;
 }
 
 fn schedule(index: u32) -> Tile {

@@ -8,7 +8,7 @@ fn fetch_{{ s }}(at: vec3u) -> vec2u {
 # for term in side.terms
     index += at.{{ term.axis }} / {{ term.group }}u * params.{{ s }}.at.{{ term.stride }};
 # endfor
-    return vec2u({{ side.buffer }}[index / {{ side.type.lanes }}u], index % {{ side.type.lanes }}u);
+    return vec2u(load_{{ side.buffer }}(index / {{ side.type.lanes }}u), index % {{ side.type.lanes }}u);
 # else
     return vec2u(params.{{ s }}, 0u);
 # endif

@@ -18,7 +18,7 @@ fn stretch_{{ n }}(at: u32, skip: u32, length: u32) -> Stretch{{ N }} {
 # for load in range(loads)
     if {{ load }}u * HALVES_{{ N }} < length{{ " + HALVES_" ~ N ~ " - 1u" if shifted else "" }} {
         // A load that only a late start needs goes no further than the stretch does.
-        let load = {{ n }}[select((at + length - 1u) / HALVES_{{ N }}, at / HALVES_{{ N }} + {{ load }}u, {{ load }}u * HALVES_{{ N }} < length) + skip / HALVES_{{ N }}];
+        let load = load_{{ n }}(select((at + length - 1u) / HALVES_{{ N }}, at / HALVES_{{ N }} + {{ load }}u, {{ load }}u * HALVES_{{ N }} < length) + skip / HALVES_{{ N }});
 # for w in range(width)
         stretch.words[{{ load * width + w }}] = load{{ "[" ~ w ~ "]" if x.vector else "" }};
 # endfor

@@ -22,9 +22,9 @@ fn store_lines(tile: Tile) {
     if tile.corner[{{ 1 - side }}] == 0u && line{{ i }} < min(tile.corner[{{ side }}] + LINES, params.{{ "mn"[side] }}) {
         let index = origin(params.sum_ab) + line{{ i }} * params.sum_ab.at.y;
         if params.sums_beta != 0.0 {
-            line_sums[{{ i }}] += params.sums_beta * decode_f32(sum_ab[index], 0u);
+            line_sums[{{ i }}] += params.sums_beta * decode_f32(load_sum_ab(index), 0u);
         }
-        sum_ab[index] = bitcast<u32>(line_sums[{{ i }}]);
+        store_sum_ab(index, bitcast<u32>(line_sums[{{ i }}]));
     }
 # endfor
 }

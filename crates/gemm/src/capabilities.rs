@@ -2,7 +2,15 @@
 
 use wgpu::{Backend, CooperativeScalarType, DeviceType, Features, Limits};
 
-pub(crate) const NVIDIA: u32 = 0x10DE;
+/// Who made a GPU.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Vendor {
+    Amd,
+    Apple,
+    Intel,
+    Nvidia,
+    Unknown,
+}
 
 /// What planning knows of a device. It is a plain value, so a test can write one for any device.
 /// The default is a Vulkan GPU with wgpu's default limits and no features.
@@ -26,6 +34,53 @@ pub struct Capabilities {
     pub subgroup_sizes: [u32; 2],
     /// The sides of the square cooperative matrices that take f16 and sum in f32.
     pub matrix_sides: Vec<u32>,
+    /// On DX12, the shader compiler that wgpu found.
+    pub hlsl_compiler: Option<HlslCompiler>,
+}
+
+/// A compiler of DX12's shaders, as far as the choice of kernel depends on it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum HlslCompiler {
+    /// FXC, which wgpu takes where it finds no DXC. It is very slow over large kernels.
+    Fxc,
+    /// DXC 1.8, which cannot compile naga's packed dot products.
+    Dxc18,
+    /// A later DXC.
+    Dxc,
+}
+
+impl HlslCompiler {
+    /// wgpu does not name its compiler, so it is told by what it can do.
+    fn of(adapter: &wgpu::Adapter, device: &wgpu::Device) -> Self {
+        // Subgroups need shader model 6, which FXC lacks.
+        if !adapter.features().contains(Features::SUBGROUP) {
+            Self::Fxc
+        } else if builds_packed_dot(device) {
+            Self::Dxc
+        } else {
+            Self::Dxc18
+        }
+    }
+}
+
+fn builds_packed_dot(device: &wgpu::Device) -> bool {
+    const SHADER: &str = "
+        @group(0) @binding(0) var<storage, read_write> words: vec2u;
+        @compute @workgroup_size(1) fn main() { words.x = u32(dot4I8Packed(words.x, words.y)); }";
+    let label = Some("wgemm's test of dot4I8Packed");
+    let pipeline = wgemm_kernel::capture(device, || {
+        let source = wgpu::ShaderSource::Wgsl(SHADER.into());
+        device.create_compute_pipeline(&wgpu::ComputePipelineDescriptor {
+            label,
+            layout: None,
+            module: &device.create_shader_module(wgpu::ShaderModuleDescriptor { label, source }),
+            entry_point: None,
+            compilation_options: Default::default(),
+            cache: None,
+        })
+    });
+    pipeline.is_ok()
 }
 
 impl Default for Capabilities {
@@ -40,6 +95,7 @@ impl Default for Capabilities {
             limits: Limits::default(),
             subgroup_sizes: [4, 128],
             matrix_sides: Vec::new(),
+            hlsl_compiler: None,
         }
     }
 }
@@ -69,6 +125,8 @@ impl Capabilities {
             features: device.features(),
             limits: device.limits(),
             matrix_sides: matrices.map(|matrix| matrix.m_size).collect(),
+            hlsl_compiler: (info.backend == Backend::Dx12)
+                .then(|| HlslCompiler::of(adapter, device)),
         }
     }
 
@@ -79,7 +137,40 @@ impl Capabilities {
 
     /// Whether `pack2x16float` is known to round to nearest even, and to overflow to infinity.
     pub(crate) fn rounds_f16(&self) -> bool {
-        self.backend == Backend::Vulkan && self.vendor == NVIDIA
+        self.backend == Backend::Vulkan && self.maker() == Vendor::Nvidia
+    }
+
+    /// Metal and browsers give no vendor id, so there it goes by the name.
+    pub(crate) fn maker(&self) -> Vendor {
+        const KNOWN: [(Vendor, u32, &str); 4] = [
+            (Vendor::Amd, 0x1002, "AMD"),
+            (Vendor::Apple, 0x106B, "Apple"),
+            (Vendor::Intel, 0x8086, "Intel"),
+            (Vendor::Nvidia, 0x10DE, "NVIDIA"),
+        ];
+        let by_id = KNOWN.iter().find(|(_, id, _)| *id == self.vendor);
+        let found = by_id.or_else(|| KNOWN.iter().find(|(.., name)| self.name.starts_with(name)));
+        found.map_or(Vendor::Unknown, |(vendor, ..)| *vendor)
+    }
+
+    /// Whether an invocation has about 128 registers, as on Intel's GPUs, and not twice as many.
+    /// Spilling costs far more than a smaller tile does, so an unknown GPU counts as one of those,
+    /// unless its subgroups are never under 32 wide.
+    pub(crate) fn has_few_registers(&self) -> bool {
+        match self.maker() {
+            Vendor::Unknown => self.device_type != DeviceType::Cpu && self.subgroup_sizes[0] < 32,
+            maker => maker == Vendor::Intel,
+        }
+    }
+
+    /// Whether kernels should unroll and prefetch less, to save registers or FXC's time.
+    pub(crate) fn wants_compact_kernels(&self) -> bool {
+        self.has_few_registers() || self.hlsl_compiler == Some(HlslCompiler::Fxc)
+    }
+
+    /// Whether `dot4I8Packed` compiles.
+    pub(crate) fn has_packed_dot(&self) -> bool {
+        self.backend != Backend::Dx12 || self.hlsl_compiler == Some(HlslCompiler::Dxc)
     }
 
     /// The most invocations in a workgroup. Ours all lie along x.
@@ -94,11 +185,18 @@ impl Capabilities {
         self.limits.min_storage_buffer_offset_alignment.max(256).into()
     }
 
+    /// Native wgpu allows it. WebGPU refuses the dispatch, and with it the whole submit.
+    pub(crate) fn writable_bindings_may_overlap(&self) -> bool {
+        self.backend != Backend::BrowserWebGpu
+    }
+
     /// The most bytes of an operand that one binding holds wherever they start, red zones
-    /// included. Under 2 GiB, indices of 4-bit elements fit 32 bits.
-    pub(crate) fn binding_room(&self) -> u64 {
+    /// included, when `writable` operands could overlap. Under 2 GiB, indices of 4-bit elements fit
+    /// 32 bits.
+    pub(crate) fn binding_room(&self, writable: usize) -> u64 {
+        let sharers = if self.writable_bindings_may_overlap() { 1 } else { writable as u64 };
         let binding = self.limits.max_storage_buffer_binding_size.min(1 << 31);
-        binding.saturating_sub(4 * self.piece_align())
+        (binding / sharers).saturating_sub(4 * self.piece_align())
     }
 
     /// The storage buffers that a kernel can bind, beside a uniform for its scalars.

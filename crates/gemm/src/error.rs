@@ -81,6 +81,8 @@ pub enum Error {
     Book(#[from] BookError),
     #[error(transparent)]
     Damage(#[from] Damage),
+    #[error("{algorithm} is wrong on this device: {fault}")]
+    Wrong { algorithm: String, fault: String },
     #[error("tuning found no candidate whose result is right")]
     NothingRight,
 }

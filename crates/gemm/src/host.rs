@@ -3,7 +3,7 @@
 use half::{bf16, f16};
 
 use crate::problem::BATCH_AXES;
-use crate::{Argument, DType, Engine, Error, Matrix, Result};
+use crate::{Argument, DType, Engine, Error, GemmArgs, GemmDesc, Matrix, Preferences, Result};
 
 /// A type that host matrices can hold.
 pub trait Element: bytemuck::Pod {
@@ -60,7 +60,8 @@ impl<'a, T: Element> HostMatrix<'a, T> {
 
 impl Engine {
     /// Uploads A and B, multiplies them, and reads back the product, row-major.
-    /// Batch axes broadcast as in NumPy.
+    /// Batch axes broadcast as in NumPy. A long product is spread over several submits: see
+    /// [`EngineOptions::submit_time`](crate::EngineOptions::submit_time).
     pub async fn matmul_async<T: Element>(
         &self,
         a: HostMatrix<'_, T>,
@@ -68,12 +69,19 @@ impl Engine {
     ) -> Result<Vec<T::Product>> {
         let (a_data, b_data) = (a.elements(Argument::A)?, b.elements(Argument::B)?);
         let c = Matrix::new(T::Product::DTYPE, product_shape(&a.matrix, &b.matrix));
-        let plan = self.plan(&crate::GemmDesc::new(a.matrix, b.matrix, c))?;
+        let preferences = Preferences::default().parts_under(self.0.submit_time);
+        let plan = self.plan_async(&GemmDesc::new(a.matrix, b.matrix, c), &preferences).await?;
 
         let runtime = self.runtime();
-        let (a, b, product) =
-            (runtime.upload(a_data)?, runtime.upload(b_data)?, runtime.storage(c.buffer_size())?);
-        runtime.submit(|pass| plan.record(pass, &crate::GemmArgs::new(&a, &b, &product)))?;
+        let allocate = |_: &wgpu::Device| -> Result<_> {
+            Ok((
+                runtime.upload(a_data)?,
+                runtime.upload(b_data)?,
+                runtime.storage(c.buffer_size())?,
+            ))
+        };
+        let (a, b, product) = runtime.capture_async(allocate).await??;
+        plan.submit_in_parts(&GemmArgs::new(&a, &b, &product)).await?;
         let mut elements = runtime.download(product.slice(..)).await?;
         elements.truncate(c.span() as usize);
         Ok(elements)

@@ -15,7 +15,7 @@ mod select;
 mod shader;
 mod tune;
 
-pub use capabilities::{Capabilities, recommend};
+pub use capabilities::{Capabilities, HlslCompiler, recommend};
 pub use describe::{
     Argument, Axis, BinaryOp, DType, GemmArgs, GemmDesc, Location, MAX_POST_OPS, Math, Matrix, Of,
     PostOp, Scratch, Sums, Table,
@@ -24,7 +24,7 @@ pub use engine::{Engine, EngineOptions, View};
 pub use error::{Error, Result};
 pub use host::{Element, HostMatrix};
 pub use linear::LinearWeights;
-pub use plan::{BoundGemm, Outline, Plan, ScratchKey};
+pub use plan::{BoundGemm, Launch, Outline, Parts, Plan, ScratchKey};
 pub use quantize::Quantized;
 pub use select::{Planner, Preferences, Profile};
 pub use tune::{FileError, Measurement, Stopwatch};

@@ -182,3 +182,28 @@ fn a_small_kernel_and_its_outline_read_well() {
     let plain = planner.outline(&product([F32; 3], [8; 3], false), &with(1, 1, 0)).unwrap();
     insta::assert_snapshot!("plain_kernel", plain.shaders().unwrap()[0]);
 }
+
+#[test]
+fn matrix_kernels_fit_or_give_way_at_every_subgroup_size() {
+    let desc = product([F16; 3], [512; 3], false);
+    for sizes in [[4, 4], [8, 32], [32, 64], [64, 64], [4, 128]] {
+        let capabilities =
+            Capabilities { subgroup_sizes: sizes, matrix_sides: vec![8, 16], ..common::h200() };
+        let planner = planner(Capabilities { limits: Default::default(), ..capabilities });
+        for candidate in
+            planner.rank(&desc, &Preferences::default().max_scratch(0)).unwrap().candidates
+        {
+            let outline = planner
+                .outline(&desc, &Preferences::default().algorithm(candidate.algorithm))
+                .unwrap();
+            let source = outline.shaders().unwrap().remove(0);
+            let threads =
+                wgemm::kernel::BinaryKernel::new(&source, "main").unwrap().workgroup_size()[0];
+            assert!(threads <= 256);
+            if candidate.algorithm.uses_tensor_ops() {
+                assert!(threads.is_multiple_of(sizes[1]));
+                assert_eq!(source.contains("return subgroup <"), sizes[0] != sizes[1]);
+            }
+        }
+    }
+}

@@ -106,6 +106,14 @@ impl BinaryKernel {
         *self.program.code.lock() = None;
     }
 
+    /// The module as wgpu gets it on a device with `immediate_bytes` of immediates, for tools that
+    /// translate it themselves.
+    pub fn module(&self, immediate_bytes: u32) -> Result<wgpu::naga::Module, CompileError> {
+        let parsed = self.take_parsed()?;
+        let immediates = parsed.scalar_bytes <= immediate_bytes;
+        Ok(parsed.into_module(immediates))
+    }
+
     /// Compiles this kernel for a device, and stays usable.
     /// A [`ProgramList`] does the same for several entry points with one module build.
     pub fn realize(&self, runtime: &Runtime) -> Result<Kernel, CompileError> {

@@ -78,6 +78,26 @@ impl<K: Clone + Hash + Eq> KernelCache<K> {
         result.clone()
     }
 
+    /// As [`Self::get_or_realize`], and in a browser it waits to hear whether the kernel built,
+    /// even if it was here already.
+    pub async fn get_or_realize_async(
+        &self,
+        key: &K,
+        make: impl FnOnce() -> Result<BinaryKernel, CompileError>,
+    ) -> Result<Kernel, CompileError> {
+        let mut name = String::new();
+        let realize = |_: &wgpu::Device| {
+            let kernel = self.get_or_realize(key, make)?;
+            name = kernel.binary().name().into();
+            kernel.report_if_invalid();
+            Ok(kernel)
+        };
+        self.runtime.capture_async(realize).await.unwrap_or_else(|source| {
+            self.state.lock().slots.pop(key);
+            Err(CompileError::Device { name, source })
+        })
+    }
+
     /// The counters so far.
     pub fn counters(&self) -> CacheCounters {
         let state = self.state.lock();

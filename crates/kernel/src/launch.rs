@@ -47,6 +47,12 @@ impl Kernel {
         &self.0.binary
     }
 
+    /// In a browser, a pipeline that failed to build looks like any other. Asking it anything
+    /// raises a validation error.
+    pub(crate) fn report_if_invalid(&self) {
+        self.0.pipeline.get_bind_group_layout(0);
+    }
+
     /// Records one invocation for each index below `range`, rounded up to whole workgroups.
     ///
     /// The shader finds its index with the [`PRELUDE`](crate::PRELUDE), and must ignore indices
@@ -61,7 +67,7 @@ impl Kernel {
         let size: u64 = self.binary().workgroup_size().into_iter().map(u64::from).product();
         let workgroups = range.div_ceil(size);
         // `invocation_index` must not wrap, even in the workgroups that folding adds.
-        if self.fold(workgroups)?.into_iter().map(u64::from).product::<u64>() * size > 1 << 32 {
+        if self.grid(workgroups)?.into_iter().map(u64::from).product::<u64>() * size > 1 << 32 {
             return Err(LaunchError::Range { workgroups });
         }
         if let Some(dispatch) = self.bind(workgroups, args)? {
@@ -79,7 +85,7 @@ impl Kernel {
         if workgroups == 0 {
             return Ok(None);
         }
-        let grid = self.fold(workgroups)?;
+        let grid = self.grid(workgroups)?;
 
         let slot;
         let mut immediates = vec![0; binary.signature().scalar_bytes as usize];
@@ -110,8 +116,9 @@ impl Kernel {
         Ok(Some(Dispatch { kernel: self.clone(), bind_group, immediates, grid }))
     }
 
-    /// A grid within the device's limit that overshoots `workgroups` by little.
-    fn fold(&self, workgroups: u64) -> Result<[u32; 3], LaunchError> {
+    /// The grid that a launch of `workgroups` gets: within the device's limit, and overshooting by
+    /// little.
+    pub fn grid(&self, workgroups: u64) -> Result<[u32; 3], LaunchError> {
         let limit = u64::from(self.0.runtime.limits().max_compute_workgroups_per_dimension);
         if workgroups <= limit {
             return Ok([workgroups as u32, 1, 1]);

@@ -3,6 +3,7 @@
 mod argument;
 mod binary;
 mod cache;
+mod capture;
 mod error;
 mod launch;
 mod program;
@@ -13,6 +14,7 @@ mod saved;
 pub use argument::{Arg, ArgType, Parameter};
 pub use binary::{BinaryKernel, PRELUDE};
 pub use cache::{CacheCounters, KernelCache};
+pub use capture::{capture, capture_async};
 pub use error::{CompileError, DeviceError, LaunchError, LoadError};
 pub use launch::{Dispatch, Kernel};
 pub use program::ProgramList;

@@ -1,9 +1,7 @@
 //! A device, with what its kernels share and the requests that can fail.
 
 use std::ops::Range;
-use std::pin::pin;
 use std::sync::Arc;
-use std::task::{Context, Poll, Waker};
 
 use futures_channel::oneshot;
 use parking_lot::Mutex;
@@ -13,7 +11,8 @@ use crate::DeviceError;
 
 /// Your device, as kernels need it. Clones are cheap and share everything.
 ///
-/// Where wgpu would panic on running out of memory, these methods return an error.
+/// Where wgpu would panic on running out of memory, these methods return an error. In a browser
+/// only the `async` ones can: see [`capture`](crate::capture).
 #[derive(Clone, Debug)]
 pub struct Runtime(Arc<Shared>);
 
@@ -95,9 +94,10 @@ impl Runtime {
         &self,
         slice: wgpu::BufferSlice<'_>,
     ) -> Result<Vec<T>, DeviceError> {
-        let staging = self.buffer(slice.size(), BufferUsages::MAP_READ | BufferUsages::COPY_DST)?;
         let (sender, mapped) = oneshot::channel();
-        self.capture(|device| {
+        let copy = |device: &wgpu::Device| {
+            let usage = BufferUsages::MAP_READ | BufferUsages::COPY_DST;
+            let staging = self.buffer(slice.size(), usage)?;
             let mut encoder = device.create_command_encoder(&Default::default());
             encoder.copy_buffer_to_buffer(
                 slice.buffer(),
@@ -108,12 +108,23 @@ impl Runtime {
             );
             self.queue().submit([encoder.finish()]);
             staging.map_async(wgpu::MapMode::Read, .., |result| drop(sender.send(result)));
-        })?;
+            Ok::<_, DeviceError>(staging)
+        };
+        let staging = self.capture_async(copy).await??;
         #[cfg(not(target_family = "wasm"))]
         self.drive().await?;
         mapped.await.ok().and_then(Result::ok).ok_or(DeviceError::Lost)?;
         let view = staging.get_mapped_range(..).map_err(|_| DeviceError::Lost)?;
         Ok(bytemuck::pod_collect_to_vec(&view[..slice.size() as usize]))
+    }
+
+    /// Waits until the GPU has done all that was submitted so far.
+    pub async fn finish(&self) -> Result<(), DeviceError> {
+        let (sender, done) = oneshot::channel();
+        self.queue().on_submitted_work_done(|| _ = sender.send(()));
+        #[cfg(not(target_family = "wasm"))]
+        self.drive().await?;
+        done.await.map_err(|_| DeviceError::Lost)
     }
 
     /// Native devices make progress only when polled. A thread does it, so that no executor blocks.
@@ -125,24 +136,17 @@ impl Runtime {
         idle.await.ok().and_then(Result::ok).map(drop).ok_or(DeviceError::Lost)
     }
 
-    /// Runs wgpu calls, and returns the first error among them where wgpu would have panicked.
-    /// A browser reports errors later, so there they go unseen.
+    /// [`capture`](crate::capture) on this device.
     pub fn capture<T>(&self, calls: impl FnOnce(&wgpu::Device) -> T) -> Result<T, DeviceError> {
-        use wgpu::ErrorFilter::{Internal, OutOfMemory, Validation};
-        let [outer, middle, inner] = [Validation, Internal, OutOfMemory]
-            .map(|filter| self.device().push_error_scope(filter));
-        let value = calls(self.device());
-        let errors = [inner, middle, outer].map(|scope| {
-            match pin!(scope.pop()).poll(&mut Context::from_waker(Waker::noop())) {
-                Poll::Ready(error) => error,
-                Poll::Pending => None,
-            }
-        });
-        match errors.into_iter().flatten().next() {
-            None => Ok(value),
-            Some(wgpu::Error::OutOfMemory { .. }) => Err(DeviceError::OutOfMemory),
-            Some(error) => Err(DeviceError::Refused(error.to_string().trim().into())),
-        }
+        crate::capture(self.device(), || calls(self.device()))
+    }
+
+    /// [`capture_async`](crate::capture_async) on this device.
+    pub async fn capture_async<T>(
+        &self,
+        calls: impl FnOnce(&wgpu::Device) -> T,
+    ) -> Result<T, DeviceError> {
+        crate::capture_async(self.device(), || calls(self.device())).await
     }
 
     fn buffer(&self, size: u64, usage: BufferUsages) -> Result<wgpu::Buffer, DeviceError> {

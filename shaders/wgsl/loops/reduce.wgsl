@@ -25,7 +25,7 @@ fn sum_tile(tile: Tile) {
     // Four loads are in flight at once.
     for (var slice = thread / TILE_QUADS; slice < params.k; slice += 4u * LANES) {
 # for i in range(4)
-        let part{{ i }} = a[first + min(slice + {{ i }}u * LANES, params.k - 1u) * stride];
+        let part{{ i }} = load_a(first + min(slice + {{ i }}u * LANES, params.k - 1u) * stride);
 # endfor
 # for i in range(4)
         sum += bitcast<vec4<Sum>>(select(vec4u(), part{{ i }}, slice + {{ i }}u * LANES < params.k));

@@ -69,8 +69,22 @@ fn place(round: u32, i: u32) -> vec2u {
 }
 # if integer
 
+// Call `dot4I8Packed` only here. naga's MSL declares a variable for each of its operands, and would
+// declare it twice for a value that two calls in one function share.
+fn dot4(a: u32, b: u32) -> i32 {
+# if main.packed_dot
+    return dot4I8Packed(a, b);
+# else
+    return dot(signed_bytes(a), signed_bytes(b));
+# endif
+}
+
+fn signed_bytes(word: u32) -> vec4i {
+    return bitcast<vec4i>(vec4u(word) << vec4u(24u, 16u, 8u, 0u)) >> vec4u(24u);
+}
+
 fn dots(a: u32, b: vec4u) -> vec4i {
-    return vec4i(dot4I8Packed(a, b.x), dot4I8Packed(a, b.y), dot4I8Packed(a, b.z), dot4I8Packed(a, b.w));
+    return vec4i(dot4(a, b.x), dot4(a, b.y), dot4(a, b.z), dot4(a, b.w));
 }
 
 var<private> totals: array<Quads, ROUNDS>;
@@ -133,9 +147,15 @@ fn multiply_at(first: vec2u, depth: u32) {
 
 fn multiply(buffer: u32) {
     let first = buffer * DEPTH * vec2u(PITCH_A, PITCH_B) + lane();
+# if not compact
 # for d in range(depth)
     multiply_at(first, {{ d }}u);
 # endfor
+# else
+    for (var depth = 0u; depth < DEPTH; depth++) {
+        multiply_at(first, depth);
+    }
+# endif
 }
 
 // The sums leave no registers to hold work back in.

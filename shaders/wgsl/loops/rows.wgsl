@@ -134,6 +134,7 @@ fn multiply(tile: Tile, runs: ReadyPatch, k: u32, ragged: bool) {
 fn sum_tile(tile: Tile) {
     const STRIDE = LANES_K * DEPTH;
     var k = tile.k_begin + lane().y * DEPTH;
+# if not (compact and b.type.block)
     // This loop has no guards. It asks for several patches before it uses one, to keep memory busy.
     const STEP = {{ main.unroll }}u * STRIDE;
     const REACH = STEP - STRIDE + DEPTH;
@@ -147,6 +148,7 @@ fn sum_tile(tile: Tile) {
 # endfor
         }
     }
+# endif
 # if b.type.block
     // K is a whole number of blocks, so a run of them never crosses its end.
 # endif

@@ -82,6 +82,11 @@ fn sum_tile(tile: Tile) {
     if next < whole_end {
         loop {
 # for d in range(main.ahead)
+# set guarded = main.breaks_only_at_end and not loop.first
+# if guarded
+            // FXC moves multiply-adds past a `break` in the middle of a loop, and loses them.
+            if next < whole_end {
+# endif
 # for turn in range(main.passes)
             buffer = exchange(tile, buffer, slab{{ d }}, {{ turn }}u, false);
 # if main.buffers == 1
@@ -108,9 +113,14 @@ fn sum_tile(tile: Tile) {
 # endif
             k = next;
             next += TILE_K;
+# if guarded
+            }
+# endif
+# if loop.last or not main.breaks_only_at_end
             if next >= whole_end {
                 break;
             }
+# endif
 # endfor
         }
     }

@@ -27,7 +27,7 @@ fn main(
     @builtin(num_workgroups) grid: vec3u,
     @builtin(local_invocation_index) thread: u32,
 ) {
-    let index = workgroup_index(id, grid);
+    let index = params.first_workgroup + workgroup_index(id, grid);
     let blocks = (params.m + LINES - 1u) / LINES;
     let block = index / params.slices;
     if block / blocks < params.batches {

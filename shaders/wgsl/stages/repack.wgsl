@@ -3,6 +3,6 @@ fn prepare(line: u32, slice: u32, thread: u32) {
     let run = slice * LANES + lane(thread).y;
     if line < params.m && run * RUN_A < params.k {
         let words = fetch_a(vec2u(line, run * RUN_A), vec2u(), params.k, true, true).words;
-        c[line_start(line, RUN_A) + run] = vec4u(words[0], words[1], words[2], words[3]);
+        store_c(line_start(line, RUN_A) + run, vec4u(words[0], words[1], words[2], words[3]));
     }
 }

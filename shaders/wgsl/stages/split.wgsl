@@ -36,12 +36,12 @@ fn prepare(line: u32, slice: u32, thread: u32) {
     let exponent = clamp(atomicLoad(&largest[lane(thread).x]) >> 23u, 15u, 254u) - 14u;
     let factor = bitcast<f32>((254u - exponent) << 23u);
     if lane(thread).y == 0u {
-        c_scale[origin(params.c_scale) + line] = exponent << 23u;
+        store_c_scale(origin(params.c_scale) + line, exponent << 23u);
     }
     for (var run = lane(thread).y; run < runs; run += LANES) {
         let x = eight(line, 8u * run);
 # for term in terms
-        c[line_start(line, 8u) + {{ loop.index0 }}u * runs + run] = vec4u({{ term }}(x[0] * factor), {{ term }}(x[1] * factor));
+        store_c(line_start(line, 8u) + {{ loop.index0 }}u * runs + run, vec4u({{ term }}(x[0] * factor), {{ term }}(x[1] * factor)));
 # endfor
     }
 }

@@ -1,6 +1,7 @@
 // Filling and copying words. This is plain WGSL, not a template.
 
 struct Params {
+    first_workgroup: u32,
     count: u32,
     // Where the words start in `output`.
     to: u32,
@@ -21,9 +22,13 @@ struct Place {
 
 const THREADS = 64u;
 
+fn word_index(at: Place) -> u32 {
+    return params.first_workgroup * THREADS + invocation_index(at.id, at.grid, at.thread, THREADS);
+}
+
 @compute @workgroup_size(THREADS)
 fn fill(at: Place) {
-    let i = invocation_index(at.id, at.grid, at.thread, THREADS);
+    let i = word_index(at);
     if i < params.count {
         output[params.to + i] = params.source;
     }
@@ -31,7 +36,7 @@ fn fill(at: Place) {
 
 @compute @workgroup_size(THREADS)
 fn copy(at: Place) {
-    let i = invocation_index(at.id, at.grid, at.thread, THREADS);
+    let i = word_index(at);
     if i < params.count {
         output[params.to + i] = input[params.source + i];
     }

@@ -7,6 +7,7 @@ use wgemm_catalog::Features;
 use wgemm_kernel::BinaryKernel;
 use wgemm_scratch::Damage;
 
+use super::self_check::Family;
 use crate::DType::F32;
 use crate::*;
 
@@ -27,7 +28,7 @@ fn sabotage(engine: &Engine, desc: &GemmDesc, preferences: &Preferences, right: 
     let config =
         outline.kernels.iter().find(|config| config.wgsl().unwrap().contains(right)).unwrap();
     let faulty = || BinaryKernel::new(&config.wgsl()?.replace(right, wrong), "main");
-    engine.0.kernels.get_or_realize(config, faulty).unwrap();
+    engine.0.kernels.cache.get_or_realize(config, faulty).unwrap();
 }
 
 fn with(entry: u16, slices: u32, repacks: u8) -> Preferences {
@@ -99,20 +100,98 @@ fn tuning_throws_out_wrong_results_and_overruns() {
     assert!(measured.iter().all(|measurement| !faults.contains(&Some(measurement.algorithm))));
 }
 
+/// Whether any f16 and any integer kernel is left on the matrices, once the self-check has met this
+/// fault in the kernel that it runs for each of `integer`.
+fn matrices_left(integer: &[bool], right: &str, wrong: &str) -> [bool; 2] {
+    let engine = engine(EngineOptions::default());
+    let offered = engine.planner().limits.features & Features::TENSOR_OPS;
+    for feature in offered.iter() {
+        for &integer in integer {
+            let (desc, named) = engine.known_product(Family { feature, integer }).unwrap().unwrap();
+            sabotage(&engine, &desc, &named, right, wrong);
+        }
+    }
+    let checked = block_on(engine.checked()).unwrap();
+    [false, true].map(|integer| {
+        let mut families = offered.iter().map(|feature| Family { feature, integer });
+        families.any(|family| checked.known_product(family).unwrap().is_some())
+    })
+}
+
 #[test]
 #[ignore = "needs cooperative matrices"]
-fn wrong_matrices_are_left_out_and_right_ones_kept() {
-    let matrices = |engine: &Engine| engine.planner().limits.features & Features::TENSOR_OPS;
-    let sound = engine(EngineOptions::default());
-    let offered = matrices(&sound);
-    assert!(!offered.is_empty() && matrices(&block_on(sound.checked()).unwrap()) == offered);
+fn wrong_matrices_are_left_out_and_inexact_ones_lose_only_integers() {
+    assert_eq!(matrices_left(&[], "", ""), [true, true]);
+    assert_eq!(matrices_left(&[false], "= coopLoadT<", "= coopLoad<"), [false, false]);
+    // Sums that are a few units in the last place too small, and sums that went through f16.
+    let [read, inexact] = ["return vec4f(block[", "return 0.9999998 * vec4f(block["];
+    assert_eq!(matrices_left(&[false, true], read, inexact), [true, false]);
+    assert_eq!(matrices_left(&[false], read, "return 0.9995 * vec4f(block["), [false, false]);
+}
 
-    let faulty = engine(EngineOptions::default());
-    for feature in offered.iter() {
-        let (desc, preferences) = faulty.known_product(feature).unwrap().unwrap();
-        sabotage(&faulty, &desc, &preferences, "= coopLoadT<", "= coopLoad<");
-    }
-    assert!(matrices(&block_on(faulty.checked()).unwrap()).is_empty());
+/// The planner believes in more workgroup memory than the device has, so some kernels do not build.
+fn engine_that_refuses_large_tiles() -> Engine {
+    let limits = wgpu::Limits { max_compute_workgroup_storage_size: 5000, ..Default::default() };
+    let descriptor = wgpu::DeviceDescriptor { required_limits: limits, ..Default::default() };
+    let (device, queue) = wgpu::Device::noop(&descriptor);
+    let capabilities = Capabilities { vendor: 0x10DE, ..Default::default() };
+    let planner = Planner::new(capabilities.clone(), Profile::for_device(&capabilities));
+    Engine::unchecked(planner, kernel::Runtime::new(&device, &queue), &EngineOptions::default())
+}
+
+#[test]
+fn a_kernel_that_does_not_build_is_remembered_and_passed_over() {
+    let (engine, any) = (engine_that_refuses_large_tiles(), Preferences::default());
+    let square = Matrix::new(F32, [2048, 2048]);
+    let desc = GemmDesc::new(square, square, square);
+    let first_choice = engine.planner().outline(&desc, &any).unwrap().algorithm();
+    let name = |plan: Result<Plan>| engine.planner().name(plan.unwrap().algorithm().id());
+    assert_eq!(name(engine.plan(&desc)), "tiles-32x32x16");
+
+    let compiled = engine.kernel_counters().misses;
+    assert_eq!(name(block_on(engine.plan_async(&desc, &any))), "tiles-32x32x16");
+    let named = engine.plan_with(&desc, &any.algorithm(first_choice));
+    assert!(matches!(named, Err(Error::Compile(_))));
+    assert_eq!(engine.kernel_counters().misses, compiled);
+
+    // Each span of a range finds its own way round.
+    engine.plan(&desc.range(Axis::M, 1..=2048)).unwrap();
+}
+
+#[test]
+fn checked_planning_passes_over_a_kernel_that_is_wrong_far_from_the_origin() {
+    let (engine, any) = (engine(EngineOptions::default()), Preferences::default().max_scratch(0));
+    let [a, b, c] = [[600, 24], [24, 530], [600, 530]].map(|shape| Matrix::new(F32, shape));
+    let desc = GemmDesc::new(a, b, c);
+    let first_choice = engine.planner().outline(&desc, &any).unwrap().algorithm();
+    // The last column is left out, but only where N is ragged.
+    let edge = ["at.y + 1u < params.n", "at.y + 1u < params.n - params.n % 4u / 2u"];
+    sabotage(&engine, &desc, &any, edge[0], edge[1]);
+    assert_eq!(engine.plan_with(&desc, &any).unwrap().algorithm(), first_choice);
+
+    let checked = engine.plan_checked(&desc, &any).unwrap().algorithm();
+    assert_ne!(checked, first_choice);
+    assert_eq!(engine.plan_with(&desc, &any).unwrap().algorithm(), checked);
+    assert!(matches!(
+        engine.plan_checked(&desc, &any.algorithm(first_choice)),
+        Err(Error::Wrong { .. })
+    ));
+}
+
+#[test]
+fn checked_planning_tries_every_span_of_a_range_and_keeps_right_kernels() {
+    let (engine, any) = (engine(EngineOptions::default()), Preferences::default());
+    let (weights, sums) =
+        (Matrix::new(DType::Q4_0, [48, 256]).transposed(), Matrix::new(F32, [16, 1]));
+    let layer = |m| GemmDesc::new(Matrix::new(F32, [m, 256]), weights, Matrix::new(F32, [m, 48]));
+    let ranged = layer(16).sums(Sums::RowsOfA, sums).range(Axis::M, 1..=16).range(Axis::K, 0..=256);
+    engine.plan_checked(&ranged, &any).unwrap();
+    assert!(engine.0.kernels.failures.read().is_empty());
+
+    let fresh = self::engine(EngineOptions::default());
+    sabotage(&fresh, &layer(1), &any, "vec4f(params.alpha)", "vec4f(1.25)");
+    fresh.plan_checked(&layer(16).range(Axis::M, 1..=16), &any).unwrap();
+    assert_eq!(fresh.0.kernels.failures.read().len(), 1);
 }
 
 #[test]
@@ -125,8 +204,7 @@ fn scratch_that_cannot_be_reserved_brings_the_fallback() {
     });
     let (runtime, capabilities) = (kernel::Runtime::new(&device, &queue), Capabilities::default());
     let planner = Planner::new(capabilities.clone(), Profile::for_device(&capabilities));
-    let kernels = kernel::KernelCache::new(&runtime, super::KERNELS_KEPT).into();
-    let engine = Engine::from_parts(planner, runtime, kernels, false);
+    let engine = Engine::unchecked(planner, runtime, &EngineOptions::default());
 
     let desc = GemmDesc::new(
         Matrix::new(F32, [32, 65536]),

@@ -4,6 +4,7 @@
 mod faults;
 mod one_call;
 mod options;
+mod planning;
 mod pool;
 mod request;
 mod self_check;
@@ -11,25 +12,20 @@ mod self_check;
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use lru::LruCache;
 use parking_lot::{Mutex, RwLock};
-use wgemm_catalog::{AlgorithmDesc, AlgorithmId};
-use wgemm_kernel::{
-    CacheCounters, DeviceError, Kernel, KernelCache, LoadError, ProgramList, Runtime,
-};
+use wgemm_kernel::{CacheCounters, Kernel, KernelCache, LoadError, Runtime};
 
 pub use self::one_call::View;
 pub use self::options::EngineOptions;
 pub(crate) use self::pool::Lease;
 use self::pool::Pool;
-use crate::plan::Resources;
-use crate::problem::Source;
+use crate::plan::Failures;
 use crate::shader::{self, KernelConfig};
 use crate::tune::Tuned;
-use crate::{
-    Capabilities, DType, Error, GemmDesc, Outline, Plan, Planner, Preferences, Profile, Result,
-};
+use crate::{Capabilities, Plan, Planner, Profile, Result};
 
 /// Plans products on one device. Make one and share it: clones are cheap, and threads may plan and
 /// record at once.
@@ -56,16 +52,25 @@ pub struct Engine(pub(crate) Arc<Shared>);
 pub(crate) struct Shared {
     planner: Planner,
     runtime: Runtime,
-    pub kernels: Arc<KernelCache<KernelConfig>>,
+    kernels: Arc<Kernels>,
     words: OnceLock<[Kernel; 2]>,
     pool: Arc<Pool>,
     protect_scratch: bool,
+    /// How long each of the engine's own submits may be estimated to take.
+    pub submit_time: Duration,
     /// The plans of [`Engine::gemm`].
     plans: Mutex<LruCache<one_call::Key, Plan>>,
     /// By the line that describes the problem.
     pub tuned: RwLock<BTreeMap<String, Tuned>>,
     /// The time of the stopwatch's ballast at full clock, once that has been seen.
     pub warm_ballast_us: Mutex<Option<f32>>,
+}
+
+/// What an engine shares with its siblings.
+#[derive(Debug)]
+struct Kernels {
+    cache: KernelCache<KernelConfig>,
+    failures: RwLock<Failures>,
 }
 
 const KERNELS_KEPT: NonZeroUsize = NonZeroUsize::new(1024).unwrap();
@@ -96,8 +101,8 @@ impl Engine {
     /// An engine on your device, which `adapter` made. Any device will do; one made with
     /// [`recommend`](crate::recommend) is fast.
     ///
-    /// If the device has cooperative matrices, this submits one small product on them and waits.
-    /// Should that fail to build or be wrong, they are left out and a warning is logged.
+    /// If the device has cooperative matrices, this submits two small products on them and waits.
+    /// Should one fail to build or be wrong, kernels of its kind are left out and a warning is logged.
     pub async fn new_async(
         adapter: &wgpu::Adapter,
         device: &wgpu::Device,
@@ -105,22 +110,33 @@ impl Engine {
         options: EngineOptions,
     ) -> Result<Self> {
         let capabilities = Capabilities::of(adapter, device);
-        let profile = options.profile.unwrap_or_else(|| Profile::for_device(&capabilities));
+        let profile = options.profile.clone().unwrap_or_else(|| Profile::for_device(&capabilities));
         let mut planner = Planner::new(capabilities, profile);
         for name in &options.excluded {
             planner.exclude(name)?;
         }
-        let runtime = Runtime::new(device, queue);
-        let kernels = Arc::new(KernelCache::new(&runtime, KERNELS_KEPT));
-        let engine = Self::from_parts(planner, runtime, kernels, options.protect_scratch);
+        let engine = Self::unchecked(planner, Runtime::new(device, queue), &options);
         if options.skip_self_check { Ok(engine) } else { engine.checked().await }
     }
 
-    pub(crate) fn from_parts(
+    fn unchecked(planner: Planner, runtime: Runtime, options: &EngineOptions) -> Self {
+        let cache = KernelCache::new(&runtime, KERNELS_KEPT);
+        let kernels = Arc::new(Kernels { cache, failures: RwLock::default() });
+        Self::from_parts(planner, runtime, kernels, options.protect_scratch, options.submit_time)
+    }
+
+    /// An engine with the same kernels and scratch of its own.
+    pub(crate) fn sibling(&self, planner: Planner, protect_scratch: bool) -> Self {
+        let (runtime, kernels) = (self.runtime().clone(), self.0.kernels.clone());
+        Self::from_parts(planner, runtime, kernels, protect_scratch, self.0.submit_time)
+    }
+
+    fn from_parts(
         planner: Planner,
         runtime: Runtime,
-        kernels: Arc<KernelCache<KernelConfig>>,
+        kernels: Arc<Kernels>,
         protect_scratch: bool,
+        submit_time: Duration,
     ) -> Self {
         Self(Arc::new(Shared {
             planner,
@@ -129,15 +145,11 @@ impl Engine {
             kernels,
             words: OnceLock::new(),
             protect_scratch,
+            submit_time,
             plans: Mutex::new(LruCache::new(PLANS_KEPT)),
             tuned: RwLock::default(),
             warm_ballast_us: Mutex::default(),
         }))
-    }
-
-    /// An engine with the same kernels and scratch of its own.
-    pub(crate) fn sibling(&self, planner: Planner, protect_scratch: bool) -> Self {
-        Self::from_parts(planner, self.runtime().clone(), self.0.kernels.clone(), protect_scratch)
     }
 
     /// The device, with helpers to upload, submit and download.
@@ -148,81 +160,6 @@ impl Engine {
     /// Ranks and names algorithms for this device.
     pub fn planner(&self) -> &Planner {
         &self.0.planner
-    }
-
-    /// Plans `desc` with the fastest algorithm, on the engine's scratch. It compiles the kernels
-    /// that the engine does not have yet, and never waits for the GPU.
-    pub fn plan(&self, desc: &GemmDesc) -> Result<Plan> {
-        self.plan_with(desc, &Preferences::default())
-    }
-
-    /// Plans `desc` under `preferences`. If the engine cannot reserve the scratch, it takes the
-    /// fallback: the one that you named, or when it chooses, the fastest that needs none.
-    pub fn plan_with(&self, desc: &GemmDesc, preferences: &Preferences) -> Result<Plan> {
-        let tuned = self.tuned_algorithm(desc).filter(|_| preferences.id() == AlgorithmId::AUTO);
-        let outline = match tuned
-            .and_then(|tuned| self.planner().outline(desc, &preferences.algorithm(tuned)).ok())
-        {
-            Some(outline) => outline,
-            None => self.planner().outline(desc, preferences)?,
-        };
-        let plan = self.realize(outline, preferences.own_scratch).or_else(|error| {
-            let chosen_here = (preferences.id() == AlgorithmId::AUTO).then(AlgorithmDesc::default);
-            let fallback = (preferences.config.fallback.or(chosen_here))
-                .filter(|_| {
-                    matches!(
-                        error,
-                        Error::Device(DeviceError::OutOfMemory | DeviceError::TooLarge { .. })
-                    )
-                })
-                .and_then(|fallback| {
-                    self.planner()
-                        .outline(desc, &preferences.algorithm(fallback).max_scratch(0))
-                        .ok()
-                });
-            self.realize(fallback.ok_or(error)?, true)
-        })?;
-        log::debug!("{desc} # {}", self.planner().name(plan.algorithm().id()));
-        Ok(plan)
-    }
-
-    pub(crate) fn realize(&self, outline: Outline, own_scratch: bool) -> Result<Plan> {
-        let protect = self.0.protect_scratch && !outline.registry.is_empty();
-        let layout = match protect {
-            true => outline
-                .registry
-                .protected_layout(self.planner().capabilities().piece_align() as u32),
-            false => outline.registry.layout(),
-        };
-        let lease = (!own_scratch && layout.size() > 0)
-            .then(|| self.0.pool.reserve(layout.size()))
-            .transpose()?;
-        let kernels = outline
-            .kernels
-            .iter()
-            .map(|config| self.0.kernels.get_or_realize(config, || config.binary()));
-        let kernels = kernels.collect::<Result<_, _>>()?;
-        let words = (protect || outline.kernels.iter().any(KernelConfig::gathers))
-            .then(|| self.words())
-            .transpose()?;
-        let one = outline
-            .sums
-            .iter()
-            .flat_map(|sums| &sums.views)
-            .find(|view| view.source == Source::One);
-        let one = one.map(|view| {
-            self.runtime().upload(&[if view.dtype == DType::F32 { 1f32.to_bits() } else { 1 }])
-        });
-        Ok(Plan::new(outline, layout, Resources { kernels, words, one: one.transpose()?, lease }))
-    }
-
-    fn words(&self) -> Result<[Kernel; 2]> {
-        if let Some(words) = self.0.words.get() {
-            return Ok(words.clone());
-        }
-        let ([fill, copy], mut programs) = (shader::words()?, ProgramList::new(self.runtime()));
-        let words = [programs.realize(&fill)?, programs.realize(&copy)?];
-        Ok(self.0.words.get_or_init(|| words).clone())
     }
 
     /// The size of the one buffer that serves all plans on the engine's scratch.
@@ -258,13 +195,13 @@ impl Engine {
 
     /// How often kernels were found, and how often compiled.
     pub fn kernel_counters(&self) -> CacheCounters {
-        self.0.kernels.counters()
+        self.0.kernels.cache.counters()
     }
 
     /// The kernels compiled so far, with the driver's machine code on Vulkan, for
     /// [`Self::load_kernels`] in a later run.
     pub fn save_kernels(&self) -> Vec<u8> {
-        self.0.kernels.save(&shader::generator())
+        self.0.kernels.cache.save(&shader::generator())
     }
 
     /// Takes in saved kernels, and returns how many. They are a cache: after an error, which says
@@ -277,6 +214,6 @@ impl Engine {
     #[allow(unsafe_code)]
     pub unsafe fn load_kernels(&self, blob: &[u8]) -> Result<usize, LoadError> {
         // SAFETY: the caller's promise is the same.
-        unsafe { self.0.kernels.load(blob, &shader::generator()) }
+        unsafe { self.0.kernels.cache.load(blob, &shader::generator()) }
     }
 }

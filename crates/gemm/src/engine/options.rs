@@ -1,17 +1,32 @@
 //! What a caller may set when an engine is made.
 
 use std::collections::BTreeSet;
+use std::time::Duration;
 
 use crate::Profile;
 
 /// Options for [`Engine::new_async`](crate::Engine::new_async). The defaults suit production.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 #[must_use]
 pub struct EngineOptions {
     pub(super) profile: Option<Profile>,
     pub(super) excluded: BTreeSet<String>,
     pub(super) protect_scratch: bool,
     pub(super) skip_self_check: bool,
+    pub(super) submit_time: Duration,
+}
+
+impl Default for EngineOptions {
+    fn default() -> Self {
+        Self {
+            profile: None,
+            excluded: BTreeSet::new(),
+            protect_scratch: false,
+            skip_self_check: false,
+            // A tenth of what Windows allows, since an estimate may be several times too low.
+            submit_time: Duration::from_millis(200),
+        }
+    }
 }
 
 impl EngineOptions {
@@ -32,8 +47,14 @@ impl EngineOptions {
         Self { protect_scratch: true, ..self }
     }
 
-    /// Trusts the driver's cooperative matrices unseen, which saves one compile and one wait.
+    /// Trusts the driver's cooperative matrices unseen, which saves two compiles and two waits.
     pub fn skip_self_check(self) -> Self {
         Self { skip_self_check: true, ..self }
+    }
+
+    /// [`Engine::matmul_async`](crate::Engine::matmul_async) cuts a product into submits that are
+    /// each estimated at under this time. The default is 0.2 s.
+    pub fn submit_time(self, submit_time: Duration) -> Self {
+        Self { submit_time, ..self }
     }
 }

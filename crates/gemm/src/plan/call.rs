@@ -100,18 +100,14 @@ fn check_sizes(outline: &Outline, args: &GemmArgs<'_>) -> Result<[u64; 4]> {
             (Some(range), Some(size)) if !range.contains(&size) => {
                 format!("is {size}, outside its range {range:?}")
             }
-            (Some(_), Some(size)) => {
-                let Problem { ranged, views, .. } = &outline.product;
-                let along = (0..7).filter(|&index| ranged[index] == Some(axis));
-                let mut groups =
-                    along.flat_map(|index| views.iter().map(move |view| view.groups[index]));
-                match groups.find(|&group| !size.is_multiple_of(group)) {
-                    Some(group) => format!(
-                        "is {size}, which is not a whole number of groups or blocks of {group}"
-                    ),
-                    None => continue,
+            (Some(_), Some(size)) => match outline.product.granule(axis) {
+                granule if size.is_multiple_of(granule) => continue,
+                granule => {
+                    format!(
+                        "is {size}, which is not a whole number of groups or blocks of {granule}"
+                    )
                 }
-            }
+            },
         };
         return Err(Error::Size { axis, reason });
     }

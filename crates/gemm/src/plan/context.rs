@@ -1,11 +1,12 @@
 //! The execution context: where a stage finds its operands, and leaves its dispatches.
 
-use wgemm_kernel::Arg;
+use wgemm_kernel::Kernel;
 use wgemm_scratch::{Fill, GrantError, Grantor, Layout};
 use wgpu::BufferSlice;
 
 use super::call::first_unit;
-use super::{Dispatches, Outline, Resources};
+use super::launch::{Request, Sink};
+use super::{Outline, Resources};
 use crate::describe::Given;
 use crate::problem::{Source, View, Window};
 use crate::{Argument, Error, GemmArgs, Result, ScratchKey};
@@ -20,7 +21,7 @@ const WORD_THREADS: u64 = 64;
 
 pub struct Context<'out, 'a> {
     /// What goes into the pass, once every stage has succeeded.
-    pub dispatches: &'out mut Dispatches,
+    pub sink: Sink<'out>,
     pub args: &'a GemmArgs<'a>,
     pub outline: &'a Outline,
     pub resources: &'a Resources,
@@ -33,7 +34,12 @@ impl<'a> Context<'_, 'a> {
     /// The context of the child whose registry is nested under `key`.
     pub fn child(&mut self, key: ScratchKey) -> Result<Context<'_, 'a>> {
         let grantor = self.grantor.map(|grantor| grantor.nested(&key)).transpose()?;
-        Ok(Context { dispatches: self.dispatches, grantor, parent: self.grantor, ..*self })
+        Ok(Context { sink: self.sink.reborrow(), grantor, parent: self.grantor, ..*self })
+    }
+
+    #[inline]
+    pub fn dispatch(&mut self, request: &Request<'_>) -> Result<()> {
+        self.sink.add(request, &self.outline.hardware)
     }
 
     /// Refuses a grantor that was made for another plan, and has less than `bytes` under `key`.
@@ -108,15 +114,8 @@ impl<'a> Context<'_, 'a> {
             let (input, first) = self.bind(view, window, 4)?;
             let lanes = 32 / view.dtype.unit_bits();
             let count = (first % lanes + view.span(&window.extents)).div_ceil(lanes);
-            let [count_arg, to_arg, source] = word_scalars([count, to, first / lanes]);
-            let args = [
-                Arg::buffer("input", input),
-                Arg::buffer("output", output),
-                count_arg,
-                to_arg,
-                source,
-            ];
-            self.dispatches.extend(copy.bind(count.div_ceil(WORD_THREADS), &args)?);
+            let buffers = [("input", input), ("output", output)];
+            self.dispatch_words(copy, &buffers, [count, to, first / lanes])?;
             starts.push((view.role, to * lanes + first % lanes));
             to += count;
         }
@@ -133,11 +132,26 @@ impl<'a> Context<'_, 'a> {
             let [start, end] = [bytes.start, bytes.end].map(|at| storage.offset() + at);
             let (output, offset) = self.cover(storage.buffer(), start, end, 0);
             let count = (end - start) / 4;
-            let [count_arg, to, source] = word_scalars([count, offset / 4, word.into()]);
-            let args = [Arg::buffer("output", output), count_arg, to, source];
-            self.dispatches.extend(fill.bind(count.div_ceil(WORD_THREADS), &args)?);
+            self.dispatch_words(fill, &[("output", output)], [count, offset / 4, word.into()])?;
         }
         Ok(())
+    }
+
+    /// Adds `fill` or `copy`, with the `Params` of `stages/words.wgsl`.
+    fn dispatch_words(
+        &mut self,
+        kernel: &Kernel,
+        buffers: &[(&'static str, BufferSlice<'_>)],
+        [count, to, source]: [u64; 3],
+    ) -> Result<()> {
+        self.dispatch(&Request {
+            kernel,
+            workgroups: count.div_ceil(WORD_THREADS),
+            buffers,
+            params: &[0, count, to, source].map(|value| value as u32),
+            first_workgroup_word: 0,
+            pace: None,
+        })
     }
 
     /// A piece, ours or our parent's, and how far to widen its bindings. If they stopped at the
@@ -160,8 +174,4 @@ impl<'a> Context<'_, 'a> {
         let from = (start - margin) & !(self.outline.binding_align - 1);
         (buffer.slice(from..end + margin), start - from)
     }
-}
-
-fn word_scalars(values: [u64; 3]) -> [Arg<'static>; 3] {
-    std::array::from_fn(|i| Arg::u32(["count", "to", "source"][i], values[i] as u32))
 }

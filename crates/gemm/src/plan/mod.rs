@@ -1,21 +1,29 @@
 //! Plans: from a choice of algorithm to dispatches.
 
+mod bound;
 mod call;
+mod choice;
 mod context;
+mod launch;
 mod node;
 mod outline;
+mod sharing;
 mod stage;
 
 use std::sync::Arc;
 
-use smallvec::SmallVec;
 use wgemm_catalog::AlgorithmDesc;
-use wgemm_kernel::{Dispatch, Kernel};
+use wgemm_kernel::{Kernel, Runtime};
 use wgemm_scratch::{Layout, Registry};
 
+pub use self::bound::{BoundGemm, Parts};
 pub(crate) use self::call::first_unit;
+pub(crate) use self::choice::Failures;
 use self::context::Context;
+pub use self::launch::Launch;
+use self::launch::{Dispatches, Sink};
 pub use self::outline::Outline;
+pub(crate) use self::sharing::SPARE_BYTES;
 use crate::engine::Lease;
 use crate::{Argument, Error, GemmArgs, MAX_POST_OPS, Of, Result, Scratch};
 
@@ -60,22 +68,18 @@ struct Planned {
 /// What a plan holds on its device.
 #[derive(Debug)]
 pub(crate) struct Resources {
+    pub runtime: Runtime,
     /// Parallel to the outline's configurations.
     pub kernels: Vec<Kernel>,
     /// `fill` and `copy`, if the plan protects its scratch or gathers.
     pub words: Option<[Kernel; 2]>,
     /// A 1, in the type that `sum_ab` multiplies by.
     pub one: Option<wgpu::Buffer>,
+    /// What to bind for operands that are reached through another's binding.
+    pub spare: Option<wgpu::Buffer>,
     /// Its claim on the engine's scratch.
     pub lease: Option<Lease>,
 }
-
-/// A call with its buffers bound, to be recorded any number of times. It keeps them alive.
-#[derive(Clone, Debug)]
-pub struct BoundGemm(Dispatches);
-
-/// Most calls are one dispatch.
-type Dispatches = SmallVec<[Dispatch; 1]>;
 
 impl Plan {
     pub(crate) fn new(outline: Outline, layout: Layout<ScratchKey>, resources: Resources) -> Self {
@@ -106,26 +110,83 @@ impl Plan {
 
     /// Records one call. It replaces the pass's pipeline, its bind group 0 and its immediates.
     pub fn record(&self, pass: &mut wgpu::ComputePass<'_>, args: &GemmArgs<'_>) -> Result<()> {
-        // Not through `bind`: moving its result would show in the time that this takes.
-        let mut bound = BoundGemm(Dispatches::new());
-        self.add_dispatches(args, &mut bound.0)?;
-        bound.record(pass);
+        let mut dispatches = Dispatches::new();
+        self.run(args, Sink::Dispatches(&mut dispatches))?;
+        bound::record(&dispatches, pass);
         Ok(())
     }
 
     /// Records one call in a compute pass of its own.
     pub fn encode(&self, encoder: &mut wgpu::CommandEncoder, args: &GemmArgs<'_>) -> Result<()> {
-        self.bind(args).map(|bound| bound.encode(encoder))
+        let mut dispatches = Dispatches::new();
+        self.run(args, Sink::Dispatches(&mut dispatches))?;
+        bound::encode(&dispatches, encoder);
+        Ok(())
     }
 
     /// Checks and binds one call, for a product that runs again and again on the same buffers.
     pub fn bind(&self, args: &GemmArgs<'_>) -> Result<BoundGemm> {
-        let mut bound = BoundGemm(Dispatches::new());
-        self.add_dispatches(args, &mut bound.0)?;
-        Ok(bound)
+        BoundGemm::new(self.launches(args)?)
     }
 
-    fn add_dispatches(&self, args: &GemmArgs<'_>, dispatches: &mut Dispatches) -> Result<()> {
+    /// Checks one call and cuts it into parts, each estimated at under the time of
+    /// [`Preferences::parts_under`](crate::Preferences::parts_under). Give each a submit of its own
+    /// to stay clear of a desktop's watchdog. Together they give the same bits as [`Self::record`].
+    ///
+    /// Other plans may run between the parts. For that, a call of several parts allocates scratch
+    /// of its own in place of the engine's. Scratch that you give is in use until the last part, as
+    /// the operands are.
+    ///
+    /// ```
+    /// # use std::time::Duration;
+    /// # use wgemm::{DType::F32, Engine, GemmArgs, GemmDesc, Matrix, Preferences};
+    /// # let engine = Engine::request()?;
+    /// # let (device, queue) = (engine.runtime().device(), engine.runtime().queue());
+    /// # let square = Matrix::new(F32, [128, 128]);
+    /// # let desc = GemmDesc::new(square, square, square);
+    /// # let [a, b, c] = [0; 3].map(|_| engine.runtime().storage(square.buffer_size()).unwrap());
+    /// let preferences = Preferences::default().parts_under(Duration::from_millis(8));
+    /// for part in engine.plan_with(&desc, &preferences)?.parts(&GemmArgs::new(&a, &b, &c))? {
+    ///     let mut encoder = device.create_command_encoder(&Default::default());
+    ///     part?.encode(&mut encoder);
+    ///     queue.submit([encoder.finish()]);
+    /// }
+    /// # Ok::<(), wgemm::Error>(())
+    /// ```
+    pub fn parts(&self, args: &GemmArgs<'_>) -> Result<Parts> {
+        let Planned { outline, layout, resources } = &*self.0;
+        let parts = Parts::new(self.launches(args)?, outline.part_us);
+        if parts.is_one() || layout.size() == 0 || args.scratch.is_some() {
+            return Ok(parts);
+        }
+        let scratch = resources.runtime.storage(layout.size())?;
+        Ok(Parts::new(self.launches(&args.clone().scratch(&scratch))?, outline.part_us))
+    }
+
+    /// Submits a call part by part. It waits for each before it binds the next, so that other
+    /// programs get the GPU, and bind groups are freed.
+    pub(crate) async fn submit_in_parts(&self, args: &GemmArgs<'_>) -> Result<()> {
+        let runtime = &self.0.resources.runtime;
+        let mut parts = runtime.capture_async(|_| self.parts(args)).await??;
+        while !parts.is_done() {
+            let submit = |_: &wgpu::Device| {
+                runtime.submit(|pass| parts.bind_next().map(|part| part.record(pass)))
+            };
+            runtime.capture_async(submit).await??;
+            if !parts.is_done() {
+                runtime.finish().await?;
+            }
+        }
+        Ok(())
+    }
+
+    fn launches(&self, args: &GemmArgs<'_>) -> Result<Vec<Launch>> {
+        let mut launches = Vec::new();
+        self.run(args, Sink::Launches(&mut launches))?;
+        Ok(launches)
+    }
+
+    fn run(&self, args: &GemmArgs<'_>, sink: Sink<'_>) -> Result<()> {
         let Planned { outline, layout, resources } = &*self.0;
         let engines =
             resources.lease.as_ref().filter(|_| args.scratch.is_none()).map(Lease::buffer);
@@ -137,7 +198,7 @@ impl Plan {
         };
         let sizes = call::check(outline, args, grantor.map(|grantor| grantor.storage()))?;
 
-        let mut context = Context { dispatches, args, outline, resources, grantor, parent: None };
+        let mut context = Context { sink, args, outline, resources, grantor, parent: None };
         if !matches!(args.scratch, Some(Scratch::Nested(_))) {
             context.protect(layout)?;
         }
@@ -146,28 +207,5 @@ impl Plan {
 
     pub(crate) fn engine_scratch(&self) -> Option<wgpu::Buffer> {
         self.0.resources.lease.as_ref().map(Lease::buffer)
-    }
-}
-
-impl BoundGemm {
-    /// Records the call. It replaces the pass's pipeline, its bind group 0 and its immediates.
-    pub fn record(&self, pass: &mut wgpu::ComputePass<'_>) {
-        for dispatch in &self.0 {
-            dispatch.record(pass);
-        }
-    }
-
-    /// Records the call in a compute pass of its own.
-    pub fn encode(&self, encoder: &mut wgpu::CommandEncoder) {
-        if !self.0.is_empty() {
-            let descriptor =
-                wgpu::ComputePassDescriptor { label: Some("wgemm"), timestamp_writes: None };
-            self.record(&mut encoder.begin_compute_pass(&descriptor));
-        }
-    }
-
-    /// How many dispatches it records.
-    pub fn dispatches(&self) -> usize {
-        self.0.len()
     }
 }

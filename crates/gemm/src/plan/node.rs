@@ -1,12 +1,12 @@
 //! One algorithm as stages: repacks around a child product, which may gather, split K and reduce.
 
-use wgemm_catalog::{AlgorithmId, Shape};
+use wgemm_catalog::{Candidate, Shape};
 use wgemm_scratch::Registry;
 
 use super::context::Context;
-use super::stage::{Launch, Stage};
+use super::stage::{Stage, Work};
 use crate::problem::{Extents, K, M, N, View, Window, is_empty};
-use crate::select::{Prepare, Route};
+use crate::select::{Pace, Prepare, Route};
 use crate::shader::{Body, Configurator, KernelConfig};
 use crate::{Planner, PostOp, Result, ScratchKey};
 
@@ -23,6 +23,7 @@ struct Product {
     /// The main kernel, unless K is zero.
     main: Option<Stage>,
     shape: Shape,
+    pace: Pace,
     /// Slices of each window along K, and the elements from one slice's partial sums to the next.
     slices: u32,
     slice_stride: u64,
@@ -34,16 +35,17 @@ struct Product {
 }
 
 impl Node {
-    /// The stages of algorithm `id` on its route, and their bookings. The main kernel also writes
+    /// The stages of `candidate` on its route, and their bookings. The main kernel also writes
     /// `sums`, if given. New kernels join `kernels`.
     pub fn new(
         planner: &Planner,
         route: Route,
         extents: &Extents,
-        id: AlgorithmId,
+        candidate: &Candidate,
         sums: Option<View>,
         kernels: &mut Vec<KernelConfig>,
     ) -> Result<(Self, Registry<ScratchKey>)> {
+        let (id, pace) = (candidate.algorithm.id(), planner.pace(&route, candidate));
         let (capabilities, entry) = (planner.capabilities(), planner.entry(id));
         let cut = route.cut(id.slices).expect("a candidate can be cut as it says");
         let problem = &route.staged.problem;
@@ -87,6 +89,7 @@ impl Node {
             window: cut.window,
             main,
             shape: entry.shape,
+            pace,
             slices: id.slices,
             slice_stride: partials.map_or(0, |(_, length)| length),
             reduce,
@@ -121,16 +124,22 @@ impl Node {
             } else {
                 stage.config(context).tile()[2].into()
             };
-            let launch = Launch {
+            let work = Work {
                 axes: Some(prepare.axes),
                 sizes: [lines, 1, length],
                 k0,
-                ..Launch::new(&window)
+                ..Work::new(&window)
             };
-            stage.launch(context, &launch)?;
+            stage.launch(context, &work)?;
         }
         let extents = Prepare::child_extents(&self.prepares, *extents);
         self.product.run(&mut context.child(ScratchKey::Child)?, &extents, factors)
+    }
+
+    /// The indices of its kernels, the main one first.
+    pub fn kernels(&self) -> impl Iterator<Item = usize> {
+        let Product { main, reduce, .. } = &self.product;
+        main.iter().chain(reduce).chain(&self.prepare_stages).map(|stage| stage.kernel)
     }
 
     /// A line for each stage.
@@ -175,30 +184,29 @@ impl Product {
         }
         for output in Window::whole(*extents).cut(&self.window, 0..K) {
             let gathered = context.gather(&self.gathered, &output)?;
-            let launch = Launch {
+            let work = Work {
                 factors,
                 post_ops: &self.post_ops,
                 gathered: &gathered,
                 slice_stride: self.slice_stride,
-                ..Launch::new(&output)
+                ..Work::new(&output)
             };
-            let ([m, n, _], mut slices) = (launch.sizes, 0);
+            let ([m, n, _], mut slices) = (work.sizes, 0);
             if let Some(main) = &self.main {
                 for window in output.cut(&self.window, K..7) {
                     let (window, k) = (&window, window.extents[K]);
                     let (sizes, k0) = ([m, n, k], self.shape.k0(k, self.slices));
+                    let pace = Some(self.pace);
                     main.launch(
                         context,
-                        &Launch { window, sizes, k0, first_slice: slices, ..launch },
+                        &Work { window, sizes, k0, first_slice: slices, pace, ..work },
                     )?;
                     slices += k.div_ceil(k0);
                 }
             }
             if let Some(reduce) = &self.reduce {
-                reduce.launch(
-                    context,
-                    &Launch { sizes: [m, n, slices], k0: slices.max(1), ..launch },
-                )?;
+                reduce
+                    .launch(context, &Work { sizes: [m, n, slices], k0: slices.max(1), ..work })?;
             }
         }
         Ok(())

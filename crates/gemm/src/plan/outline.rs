@@ -3,19 +3,15 @@
 use std::fmt;
 use std::ops::RangeInclusive;
 
-use wgemm_catalog::{AlgorithmDesc, Candidate};
+use wgemm_catalog::{AlgorithmDesc, Hardware};
 use wgemm_scratch::Registry;
 
+use super::choice::{Chooser, Failures};
 use super::context::Context;
 use super::node::Node;
-use crate::problem::{Problem, is_empty};
-use crate::select::Route;
+use crate::problem::Problem;
 use crate::shader::KernelConfig;
-use crate::{Axis, GemmDesc, Planner, Preferences, Result, ScratchKey};
-
-/// The share of a product's time that summing lines in its main loop is taken to add. `sum_ab` is
-/// fused when a stage of its own would take longer.
-const FUSING_COST: f32 = 0.1;
+use crate::{Argument, Axis, GemmDesc, Planner, Preferences, Result, ScratchKey};
 
 /// All of a plan but its compiled kernels. It prints as the normalised problem, the stages and the
 /// scratch tree.
@@ -28,6 +24,9 @@ pub struct Outline {
     pub(crate) registry: Registry<ScratchKey>,
     /// What the offset of a binding must be a multiple of.
     pub(crate) binding_align: u64,
+    /// What its stages are estimated by, and how long a part of a call may take.
+    pub(super) hardware: Hardware,
+    pub(crate) part_us: f32,
     /// For each [`Axis`], the largest size in each of its spans.
     bounds: [Vec<u64>; 4],
     /// One for each combination of spans, the last axis changing fastest.
@@ -46,18 +45,9 @@ impl Outline {
         planner: &Planner,
         desc: &GemmDesc,
         preferences: &Preferences,
+        failures: &Failures,
     ) -> Result<Self> {
-        let (product, sums) = planner.normalise(desc)?;
-        Self::of_problems(planner, product, sums, desc.ranges.clone(), preferences)
-    }
-
-    pub(crate) fn of_problems(
-        planner: &Planner,
-        product: Problem,
-        sums: Option<Problem>,
-        ranges: [Option<RangeInclusive<u64>>; 4],
-        preferences: &Preferences,
-    ) -> Result<Self> {
+        let ((product, sums), ranges) = (planner.normalise(desc)?, desc.ranges.clone());
         // The more axes have ranges, the wider their spans, so that the cases stay few.
         let factor = [2, 2, 4, 16, 64][ranges.iter().flatten().count()];
         let bounds = ranges
@@ -65,67 +55,33 @@ impl Outline {
             .map(|range| range.as_ref().map_or(Vec::new(), |range| bounds(range, factor)));
         let binding_align =
             planner.capabilities().limits.min_storage_buffer_offset_alignment.max(16).into();
-        let (kernels, registry, cases) = Default::default();
-        let mut outline =
-            Self { product, sums, ranges, kernels, registry, binding_align, bounds, cases };
-        for _ in 0..outline.bounds.iter().map(|bounds| bounds.len().max(1)).product() {
-            outline.add_case(planner, preferences)?;
+        let (mut kernels, mut registry, mut cases) = (Vec::new(), Registry::new(), Vec::new());
+        let mut chooser = Chooser { planner, preferences, failures, kernels: &mut kernels };
+        for index in 0..bounds.iter().map(|bounds| bounds.len().max(1)).product() {
+            let chosen = chooser.choose(&product, sums.as_ref(), sizes_of_case(&bounds, index))?;
+            // No two nodes are live together, so they all share one stretch of scratch.
+            let keys = [ScratchKey::Product(index), ScratchKey::Sums(index)];
+            for ((chosen, key), step) in chosen.iter().zip(keys).zip(2 * index as u32..) {
+                if let Some(chosen) = chosen {
+                    registry.during(step..=step).nest(key, &chosen.bookings)?;
+                }
+            }
+            let algorithm = chosen[0].as_ref().map(|chosen| chosen.algorithm).unwrap_or_default();
+            let [product, sums] = chosen.map(|chosen| Some(chosen?.node));
+            cases.push(Case { algorithm, product, sums });
         }
-        Ok(outline)
-    }
-
-    fn add_case(&mut self, planner: &Planner, preferences: &Preferences) -> Result<()> {
-        let index = self.cases.len();
-        let sizes = sizes_of_case(&self.bounds, index);
-        let choose = |problem: &Problem, preferences: &Preferences| {
-            let extents = problem.sized(sizes);
-            (!is_empty(&extents))
-                .then(|| planner.choose(problem, &extents, preferences))
-                .transpose()
-        };
-        let product = choose(&self.product, preferences)?;
-        let automatic = preferences.algorithm(AlgorithmDesc::default());
-        let sums = self.sums.as_ref().map_or(Ok(None), |sums| choose(sums, &automatic))?;
-        let fused =
-            product.as_ref().zip(sums.as_ref()).and_then(|((route, product), (_, sums))| {
-                let id = product.algorithm.id();
-                let view = route.fusible_sums(
-                    &planner.entry(id).payload,
-                    id.slices,
-                    planner.capabilities().bindings(),
-                );
-                view.filter(|_| sums.estimate.time_us > FUSING_COST * product.estimate.time_us)
-            });
-
-        // No two nodes are live together, so they all share one stretch of scratch.
-        let algorithm =
-            product.as_ref().map(|(_, candidate)| candidate.algorithm).unwrap_or_default();
-        let mut node = |choice: Option<(Route, Candidate)>,
-                        problem: Option<&Problem>,
-                        key,
-                        step: usize|
-         -> Result<_> {
-            let Some(((route, candidate), problem)) = choice.zip(problem) else { return Ok(None) };
-            let (node, bookings) = Node::new(
-                planner,
-                route,
-                &problem.sized(sizes),
-                candidate.algorithm.id(),
-                fused,
-                &mut self.kernels,
-            )?;
-            self.registry.during(step as u32..=step as u32).nest(key, &bookings)?;
-            Ok(Some(node))
-        };
-        let product = node(product, Some(&self.product), ScratchKey::Product(index), 2 * index)?;
-        let sums = node(
-            sums.filter(|_| fused.is_none()),
-            self.sums.as_ref(),
-            ScratchKey::Sums(index),
-            2 * index + 1,
-        )?;
-        self.cases.push(Case { algorithm, product, sums });
-        Ok(())
+        Ok(Self {
+            product,
+            sums,
+            ranges,
+            kernels,
+            registry,
+            binding_align,
+            hardware: *planner.profile().hardware(),
+            part_us: preferences.part_us(),
+            bounds,
+            cases,
+        })
     }
 
     /// The algorithm for the largest sizes, with the most scratch for any.
@@ -144,12 +100,44 @@ impl Outline {
         Ok(self.kernels.iter().map(KernelConfig::wgsl).collect::<Result<_, _>>()?)
     }
 
+    /// The same for reading: each line starts with a comment that names its template and line.
+    pub fn traced_shaders(&self) -> Result<Vec<String>> {
+        Ok(self.kernels.iter().map(KernelConfig::traced_wgsl).collect::<Result<_, _>>()?)
+    }
+
+    /// Sizes of the ranged axes that between them reach every case that a call can.
+    pub(crate) fn sizes_of_cases(&self) -> impl Iterator<Item = [u64; 4]> {
+        (0..self.cases.len()).filter_map(|index| {
+            let mut sizes = sizes_of_case(&self.bounds, index);
+            for (axis, size) in Axis::ALL.into_iter().zip(&mut sizes) {
+                *size -= *size % self.product.granule(axis);
+            }
+            let allowed = |(range, size): (&Option<RangeInclusive<u64>>, &u64)| {
+                range.as_ref().is_none_or(|range| range.contains(size))
+            };
+            (self.case_index(sizes) == index && self.ranges.iter().zip(&sizes).all(allowed))
+                .then_some(sizes)
+        })
+    }
+
+    /// The main kernel behind `output`, which is C or `sum_ab`, in a call with these sizes.
+    pub(crate) fn main_kernel(&self, output: Argument, sizes: [u64; 4]) -> Option<&KernelConfig> {
+        let Case { product, sums, .. } = &self.cases[self.case_index(sizes)];
+        let node = sums.as_ref().filter(|_| output == Argument::Sums).or(product.as_ref())?;
+        Some(&self.kernels[node.kernels().next()?])
+    }
+
+    #[inline]
+    fn case_index(&self, sizes: [u64; 4]) -> usize {
+        let spans = self.bounds.iter().zip(sizes).filter(|(bounds, _)| !bounds.is_empty());
+        spans.fold(0, |index, (bounds, size)| {
+            index * bounds.len() + bounds.partition_point(|&bound| bound < size)
+        })
+    }
+
     /// Adds the dispatches for a call whose ranged axes have `sizes`.
     pub(super) fn run(&self, context: &mut Context<'_, '_>, sizes: [u64; 4]) -> Result<()> {
-        let spans = self.bounds.iter().zip(sizes).filter(|(bounds, _)| !bounds.is_empty());
-        let index = spans.fold(0, |index, (bounds, size)| {
-            index * bounds.len() + bounds.partition_point(|&bound| bound < size)
-        });
+        let index = self.case_index(sizes);
         let Case { product, sums, .. } = &self.cases[index];
         let args = context.args;
         let parts = [

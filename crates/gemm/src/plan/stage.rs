@@ -1,16 +1,19 @@
 //! One kernel on one window: the arguments of its launch.
 
 use arrayvec::ArrayVec;
-use wgemm_kernel::Arg;
+use wgpu::BufferSlice;
 
 use super::MAX_OPERANDS;
 use super::context::Context;
+use super::launch::Request;
+use super::sharing;
 use crate::problem::{K, M, N, Source, View, Window, batches};
-use crate::shader::{Binding, GATHERED, KernelConfig, PARAMS, name};
+use crate::select::Pace;
+use crate::shader::{Binding, GATHERED, KernelConfig, Shareable, name};
 use crate::{Argument, PostOp, Result, ScratchKey};
 
-/// `Params` has at most 8 words for each operand or post-op, and 16 more.
-const MAX_WORDS: usize = 8 * MAX_OPERANDS + 16;
+/// `Params` has at most 11 words for each operand or post-op, and 16 more.
+const MAX_WORDS: usize = 11 * MAX_OPERANDS + 16;
 
 #[derive(Clone, Debug)]
 pub struct Stage {
@@ -18,10 +21,14 @@ pub struct Stage {
     pub kernel: usize,
     /// The view behind each of the kernel's ports.
     views: Vec<View>,
+    shareable: Vec<Shareable>,
 }
 
+type Words = ArrayVec<u32, MAX_WORDS>;
+type Buffers<'a> = ArrayVec<(&'static str, BufferSlice<'a>), { MAX_OPERANDS + 1 }>;
+
 /// What one launch of a stage covers.
-pub struct Launch<'a> {
+pub struct Work<'a> {
     pub window: &'a Window,
     /// The kernel's `m`, `n` and `k`.
     pub sizes: [u64; 3],
@@ -36,9 +43,11 @@ pub struct Launch<'a> {
     pub post_ops: &'a [PostOp],
     /// Where each gathered operand starts in their piece, in its elements.
     pub gathered: &'a [(Argument, u64)],
+    /// That of a main kernel.
+    pub pace: Option<Pace>,
 }
 
-impl<'a> Launch<'a> {
+impl<'a> Work<'a> {
     pub fn new(window: &'a Window) -> Self {
         let sizes = [M, N, K].map(|axis| window.extents[axis]);
         Self {
@@ -51,6 +60,7 @@ impl<'a> Launch<'a> {
             factors: [1.0, 0.0, 0.0],
             post_ops: &[],
             gathered: &[],
+            pace: None,
         }
     }
 }
@@ -60,11 +70,12 @@ impl Stage {
         (config, views): (KernelConfig, Vec<View>),
         kernels: &mut Vec<KernelConfig>,
     ) -> Self {
+        let shareable = config.shareable();
         let kernel = kernels.iter().position(|known| *known == config).unwrap_or_else(|| {
             kernels.push(config);
             kernels.len() - 1
         });
-        Self { kernel, views }
+        Self { kernel, views, shareable }
     }
 
     pub fn config<'a>(&self, context: &Context<'_, 'a>) -> &'a KernelConfig {
@@ -72,15 +83,13 @@ impl Stage {
     }
 
     /// Adds its dispatch. The bindings and the words of `Params` follow `shader::interface`.
-    pub fn launch(&self, context: &mut Context<'_, '_>, launch: &Launch<'_>) -> Result<()> {
-        let (config, window) = (self.config(context), launch.window);
-        let mut words = ArrayVec::<u32, MAX_WORDS>::new();
-        let mut args = ArrayVec::<Arg<'_>, { MAX_OPERANDS + 2 }>::new();
-        let mut put = |values: &[u64]| values.iter().for_each(|&value| words.push(value as u32));
+    pub fn launch(&self, context: &mut Context<'_, '_>, work: &Work<'_>) -> Result<()> {
+        let (config, window) = (self.config(context), work.window);
+        let (mut words, mut buffers) = (Words::new(), Buffers::new());
         for (port, view) in config.ports.iter().zip(&self.views) {
             let offset = match port.binding {
                 Binding::Host => continue,
-                Binding::Gathered => launch
+                Binding::Gathered => work
                     .gathered
                     .iter()
                     .find(|(role, _)| *role == view.role)
@@ -89,57 +98,93 @@ impl Stage {
                     let (slice, offset) = match view.source {
                         // These pieces are laid out for the launch, not for the whole problem.
                         Source::Scratch(key)
-                            if key == ScratchKey::Partials || launch.axes.is_some() =>
+                            if key == ScratchKey::Partials || work.axes.is_some() =>
                         {
                             let (slice, offset) = context.piece(key)?;
-                            let first = launch.first_slice * launch.slice_stride;
+                            let first = work.first_slice * work.slice_stride;
                             (slice, view.dtype.units_in(offset) + first)
                         }
                         _ => context.bind(view, window, element.bytes())?,
                     };
-                    args.push(Arg::buffer(name(port.role), slice));
+                    buffers.push((name(port.role), slice));
                     offset
                 }
             };
             // A stride past 32 bits is on an axis that the window does not move along.
-            let [rows, cols] = launch.axes.unwrap_or(view.axes());
+            let [rows, cols] = work.axes.unwrap_or(view.axes());
             let [s0, s1, s2, s3, ..] = view.strides;
-            put(&[offset, view.strides[rows], view.strides[cols], s3]);
+            put(&mut words, &[offset, view.strides[rows], view.strides[cols], s3]);
             if config.deep_batch {
-                put(&[s2, s1, s0, 0]);
+                put(&mut words, &[s2, s1, s0, 0]);
             }
         }
         if config.gathers() {
-            args.push(Arg::buffer(GATHERED, context.piece(ScratchKey::Gathered)?.0));
+            buffers.push((GATHERED, context.piece(ScratchKey::Gathered)?.0));
         }
 
         if config.deep_batch {
-            put(&[3, 2, 1, 0].map(|axis| window.extents[axis]));
+            put(&mut words, &[3, 2, 1, 0].map(|axis| window.extents[axis]));
         }
         let bits = |value: f32| u64::from(value.to_bits());
-        let post_ops = launch.post_ops.iter().filter(|_| config.epilogue.is_some());
+        let post_ops = work.post_ops.iter().filter(|_| config.epilogue.is_some());
         for numbers in post_ops.filter_map(|op| op.parts().1) {
-            put(&numbers.map(bits));
+            put(&mut words, &numbers.map(bits));
         }
-        let [m, n, k] = launch.sizes;
-        let (slices, batches) = (k.div_ceil(launch.k0).max(1), batches(&window.extents));
-        put(&[m, n, k, launch.k0, slices, batches, launch.slice_stride]);
-        put(&launch.factors.map(bits));
+        let [m, n, k] = work.sizes;
+        let (slices, batches) = (k.div_ceil(work.k0).max(1), batches(&window.extents));
+        let first_workgroup_word = words.len();
+        put(&mut words, &[0, m, n, k, work.k0, slices, batches, work.slice_stride]);
+        put(&mut words, &work.factors.map(bits));
         for view in &self.views {
             if let Source::Host(argument) = view.source {
-                put(&[context.host_word(argument).into()]);
+                put(&mut words, &[context.host_word(argument).into()]);
             }
+        }
+        if let Some(spare) = &context.resources.spare {
+            self.share_bindings(config, spare, &mut buffers, &mut words);
         }
         while !words.len().is_multiple_of(4) {
             words.push(0);
         }
-        args.push(Arg::bytes(PARAMS, &words));
 
         let [tile_m, tile_n, _] = config.tile().map(u64::from);
         let workgroups = m.div_ceil(tile_m) * n.div_ceil(tile_n) * slices * batches;
-        if let Some(dispatch) = context.resources.kernels[self.kernel].bind(workgroups, &args)? {
-            context.dispatches.push(dispatch);
-        }
-        Ok(())
+        context.dispatch(&Request {
+            kernel: &context.resources.kernels[self.kernel],
+            workgroups,
+            buffers: &buffers,
+            params: &words,
+            first_workgroup_word,
+            pace: work.pace,
+        })
     }
+
+    /// Merges the bindings that overlap. Their operands' offsets follow, and their hosts end `Params`.
+    fn share_bindings<'a>(
+        &self,
+        config: &KernelConfig,
+        spare: &'a wgpu::Buffer,
+        buffers: &mut Buffers<'a>,
+        words: &mut Words,
+    ) {
+        let slices = Vec::from_iter(buffers.iter().map(|(_, slice)| *slice));
+        let view_words = if config.deep_batch { 8 } else { 4 };
+        for (binding, bound) in
+            self.shareable.iter().zip(sharing::share(&self.shareable, &slices, spare))
+        {
+            let with_views = config.ports.iter().filter(|port| port.binding != Binding::Host);
+            for (index, port) in
+                with_views.enumerate().filter(|(_, port)| port.role == binding.role)
+            {
+                words[index * view_words] += port.dtype.units_in(bound.shift) as u32;
+            }
+            buffers[binding.index].1 = bound.slice;
+            words.push(bound.host as u32);
+        }
+    }
+}
+
+#[inline]
+fn put(words: &mut Words, values: &[u64]) {
+    words.extend(values.iter().map(|&value| value as u32));
 }

@@ -57,6 +57,12 @@ impl Problem {
         })
     }
 
+    /// What a size of this ranged axis must be a multiple of, to hold whole groups and blocks.
+    pub fn granule(&self, range: Axis) -> u64 {
+        let axes = (0..7).filter(|&axis| self.ranged[axis] == Some(range));
+        axes.flat_map(|axis| self.views.iter().map(move |view| view.groups[axis])).fold(1, lcm)
+    }
+
     /// The longest run of `view` along `axis` that one aligned load covers, in every window of
     /// `size` and for every size in a range.
     pub fn aligned_run(&self, view: &View, axis: usize, extents: &Extents, size: &Extents) -> u64 {
@@ -71,6 +77,12 @@ impl Problem {
 
     pub fn reads_c(&self) -> bool {
         self.beta || self.post_ops.iter().any(|op| matches!(op, PostOp::Sum { .. }))
+    }
+
+    /// The most operands in the caller's buffers that one kernel may bind as writable.
+    pub fn writable_operands(&self) -> usize {
+        let in_buffers = self.views.iter().filter(|view| matches!(view.source, Source::Buffer(_)));
+        usize::from(self.sums.is_some()) + if self.aliased { in_buffers.count() } else { 1 }
     }
 
     /// The type of the sums that leave the main loop.
@@ -167,6 +179,11 @@ pub fn is_empty(extents: &Extents) -> bool {
 
 pub fn gcd(a: u64, b: u64) -> u64 {
     if b == 0 { a } else { gcd(b, a % b) }
+}
+
+/// The least common multiple, saturating.
+pub fn lcm(a: u64, b: u64) -> u64 {
+    if b == 1 { a } else { (a / gcd(a, b)).saturating_mul(b) }
 }
 
 /// The largest power of two that divides `x`, which is not zero.

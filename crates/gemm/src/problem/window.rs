@@ -1,6 +1,6 @@
 //! Cutting a product into windows, each of which fits the device's bindings.
 
-use super::{Extents, K, Problem, Source, View, gcd};
+use super::{Extents, K, Problem, Source, View, gcd, lcm};
 use crate::{Error, Result};
 
 /// Cuts along a contiguous axis stay on multiples of this where they can, to keep wide loads.
@@ -87,7 +87,6 @@ impl Problem {
     /// About half of `length`, such that no window holds part of one group and part of another.
     pub fn shorter(&self, axis: usize, length: u64) -> Option<u64> {
         let groups = || self.views.iter().filter_map(|view| view.group(axis));
-        let lcm = |a: u64, b: u64| (a / gcd(a, b)).saturating_mul(b);
         let whole_groups = groups().fold(1, lcm);
         let granules = [lcm(whole_groups, GRANULE), whole_groups].into_iter();
         let mut halves =

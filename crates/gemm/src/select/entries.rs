@@ -143,7 +143,7 @@ pub fn entries(capabilities: &Capabilities, profile: &Profile) -> Vec<Entry<Tili
     let entry = |&(id, tiling): &(u16, Tiling)| {
         let (name, shape) =
             (tiling.name(), tiling.shape(capabilities.subgroup_sizes[1].clamp(4, 128)));
-        let model = profile.coefficients(&name, &tiling, &shape);
+        let model = profile.coefficients(&tiling, &shape, capabilities);
         Entry {
             id,
             name,

@@ -1,15 +1,19 @@
 //! Choosing an algorithm: the catalog's entries, their costs on a device, and the routes to them.
 
 mod entries;
+mod gpus;
+mod pace;
 mod planner;
 mod preferences;
 mod priors;
 mod profile;
+mod reservations;
 mod route;
 mod staging;
 mod suitability;
 mod tiling;
 
+pub(crate) use pace::Pace;
 pub use planner::Planner;
 pub use preferences::Preferences;
 pub use profile::Profile;

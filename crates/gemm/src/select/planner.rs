@@ -6,12 +6,16 @@ use wgemm_catalog::{
     AlgorithmDesc, AlgorithmId, Candidate, Catalog, Entry, Evaluator, Features, Limits, Ranking,
     Rejection,
 };
-use wgpu::DeviceType;
 
 use super::entries::{PLAIN, UNSPLIT_K, entries};
-use super::{REPACK_NAMES, Route, Tiling};
+use super::reservations::{has_reservations, reservation};
+use super::{Pace, REPACK_NAMES, Route, Tiling};
+use crate::plan::Failures;
 use crate::problem::{Extents, Problem, is_empty};
 use crate::{Capabilities, Error, GemmDesc, Outline, Preferences, Profile, Result};
+
+const TOO_LONG: Rejection =
+    Rejection::Other("one workgroup would take longer than `Preferences::parts_under` allows");
 
 /// The part of an [`Engine`](crate::Engine) that decides. It needs only [`Capabilities`], so it can
 /// say what would run on a device that you do not have.
@@ -76,8 +80,9 @@ impl Planner {
         name
     }
 
-    /// The algorithms that can run `desc`, fastest first, and why each other entry cannot. Ranges
-    /// count as their largest size. An empty C has no candidates.
+    /// The algorithms that can run `desc`, fastest first, and why each other entry cannot. Those
+    /// with a [reservation](Self::reservation) come last. Ranges count as their largest size. An empty
+    /// C has no candidates.
     pub fn rank(&self, desc: &GemmDesc, preferences: &Preferences) -> Result<Ranking> {
         let (product, sums) = self.normalise(desc)?;
         if is_empty(&product.extents) {
@@ -85,7 +90,7 @@ impl Planner {
         }
         let sums = sums.filter(|sums| !is_empty(&sums.extents));
         let sums = sums.map(|sums| {
-            self.choose(&sums, &sums.extents, &preferences.algorithm(AlgorithmDesc::default()))
+            self.choose(&sums, &sums.extents, &preferences.algorithm(AlgorithmDesc::default()), &[])
         });
         let least_scratch =
             sums.transpose()?.map_or(0, |(_, candidate)| candidate.algorithm.scratch_size());
@@ -93,9 +98,20 @@ impl Planner {
         Ok(self.rank_routes(&routes, preferences))
     }
 
+    /// Why an algorithm is no default choice for `desc` on this device, whatever its estimate: it
+    /// would spill registers, for one.
+    pub fn reservation(&self, desc: &GemmDesc, id: AlgorithmId) -> Option<&'static str> {
+        self.reservation_of(self.catalog.entry(id.entry)?, &self.normalise(desc).ok()?.0)
+    }
+
+    fn reservation_of(&self, entry: &Entry<Tiling>, problem: &Problem) -> Option<&'static str> {
+        let measured = self.profile.entries.contains_key(&entry.name);
+        reservation(&self.capabilities, &entry.payload, problem, measured)
+    }
+
     /// All of a plan but its compiled kernels.
     pub fn outline(&self, desc: &GemmDesc, preferences: &Preferences) -> Result<Outline> {
-        Outline::new(self, desc, preferences)
+        Outline::new(self, desc, preferences, &Failures::new())
     }
 
     pub(crate) fn normalise(&self, desc: &GemmDesc) -> Result<(Problem, Option<Problem>)> {
@@ -120,14 +136,15 @@ impl Planner {
     pub(crate) fn with_profile(&self, profile: Profile) -> Self {
         let mut entries = self.entries().to_vec();
         for entry in &mut entries {
-            entry.model = profile.coefficients(&entry.name, &entry.payload, &entry.shape);
+            entry.model = profile.coefficients(&entry.payload, &entry.shape, &self.capabilities);
         }
         let catalog = Catalog::new(entries).expect("only costs changed");
         Self { evaluator: Evaluator::new(profile.hardware), profile, catalog, ..self.clone() }
     }
 
-    /// Takes an entry out. The plain one stays, so that selection never fails.
-    pub(crate) fn exclude(&mut self, name: &str) -> Result<()> {
+    /// Takes an entry out, by one of [`Self::entry_names`]. The plain one stays, so that selection
+    /// never fails.
+    pub fn exclude(&mut self, name: &str) -> Result<()> {
         let Some(found) = self.entries().iter().find(|entry| entry.name == name) else {
             return Err(Error::UnknownEntry { name: name.into() });
         };
@@ -137,62 +154,134 @@ impl Planner {
             );
             return Err(Error::Rejected { algorithm: name.into(), reason });
         }
-        let kept = self.entries().iter().filter(|entry| entry.name != name).cloned();
-        self.catalog = Catalog::new(kept.collect()).expect("a part of a catalog is one");
+        self.retain(|entry| entry.name != name);
         Ok(())
     }
 
-    /// The algorithm that `preferences` names, or else the fastest, and its route.
+    pub(crate) fn retain(&mut self, keep: impl Fn(&Entry<Tiling>) -> bool) {
+        let kept = self.entries().iter().filter(|entry| keep(entry)).cloned();
+        self.catalog = Catalog::new(kept.collect()).expect("a part of a catalog is one");
+    }
+
+    /// The algorithm that `preferences` names, or else the fastest that is not `avoided`, and its
+    /// route.
     pub(crate) fn choose(
         &self,
         problem: &Problem,
         extents: &Extents,
         preferences: &Preferences,
+        avoided: &[AlgorithmId],
     ) -> Result<(Route, Candidate)> {
         let mut routes = Route::all(problem, extents, &self.capabilities, 0)?;
         let candidate = match preferences.id() {
-            AlgorithmId::AUTO => self.fastest(&routes, preferences)?,
-            id => (self.catalog.evaluate(&self.evaluator, &routes, &self.limits(preferences), id))
+            AlgorithmId::AUTO => self.fastest(&routes, preferences, avoided)?,
+            id => self
+                .evaluate(&routes, preferences, id)
                 .map_err(|reason| Error::Rejected { algorithm: self.name(id), reason })?,
         };
-        let taken = routes
-            .iter()
-            .position(|route| route.staged.repacks == candidate.algorithm.id().repacks);
-        Ok((routes.swap_remove(taken.expect("a candidate names its route")), candidate))
+        let route = routes.swap_remove(route_index(&routes, &candidate));
+        Ok((route, candidate))
     }
 
-    fn fastest(&self, routes: &[Route], preferences: &Preferences) -> Result<Candidate> {
-        if let Some(&best) = self.rank_routes(routes, preferences).candidates.first() {
+    /// How the time of a candidate's main kernel grows with its workgroups.
+    pub(crate) fn pace(&self, route: &Route, candidate: &Candidate) -> Pace {
+        let entry = self.entry(candidate.algorithm.id());
+        let pace = Pace::of_product(&self.evaluator, entry, route, candidate);
+        pace.slowed(self.profile.caution(&self.capabilities))
+    }
+
+    fn evaluate(
+        &self,
+        routes: &[Route],
+        preferences: &Preferences,
+        id: AlgorithmId,
+    ) -> Result<Candidate, Rejection> {
+        let limits = self.limits(preferences);
+        let candidate = self.catalog.evaluate(&self.evaluator, routes, &limits, id)?;
+        let pace = || self.pace(&routes[route_index(routes, &candidate)], &candidate);
+        if preferences.part_time.is_some() && pace().workgroups_within(preferences.part_us()) == 0 {
+            return Err(TOO_LONG);
+        }
+        Ok(candidate)
+    }
+
+    fn fastest(
+        &self,
+        routes: &[Route],
+        preferences: &Preferences,
+        avoided: &[AlgorithmId],
+    ) -> Result<Candidate> {
+        let allowed = |preferences: &Preferences| {
+            let candidates = self.rank_routes(routes, preferences).candidates;
+            candidates.into_iter().filter(|candidate| !avoided.contains(&candidate.algorithm.id()))
+        };
+        if let Some(best) = allowed(preferences).next() {
             return Ok(best);
         }
-        let uncapped = self.rank_routes(routes, &preferences.max_scratch(u64::MAX));
-        Err(
-            match uncapped
-                .candidates
-                .iter()
-                .map(|candidate| candidate.algorithm.scratch_size())
-                .min()
-            {
-                Some(needed) => Error::ScratchCap { cap: preferences.max_scratch, needed },
-                None => Error::Rejected {
+        let uncapped = preferences.max_scratch(u64::MAX);
+        Err(match allowed(&uncapped).map(|candidate| candidate.algorithm.scratch_size()).min() {
+            Some(needed) => Error::ScratchCap { cap: preferences.max_scratch, needed },
+            None => {
+                let rejected = self.rank_routes(routes, &uncapped).rejected;
+                let plain = rejected.into_iter().find(|(entry, _)| *entry == PLAIN);
+                Error::Rejected {
                     algorithm: "even the plain entry".into(),
-                    reason: uncapped.rejected[0].1,
-                },
-            },
-        )
+                    reason: plain.map_or(Rejection::Other("it failed"), |(_, reason)| reason),
+                }
+            }
+        })
     }
 
     fn rank_routes(&self, routes: &[Route], preferences: &Preferences) -> Ranking {
         let mut ranking = self.catalog.rank(&self.evaluator, routes, &self.limits(preferences));
-        if self.capabilities.device_type == DeviceType::Cpu {
-            // Its cooperative matrices have no hardware behind them: they run only when asked for.
-            ranking.candidates.sort_by_key(|candidate| candidate.algorithm.uses_tensor_ops());
+        if preferences.part_time.is_some() {
+            self.split_to_fit_parts(&mut ranking, routes, preferences);
+        }
+        if has_reservations(&self.capabilities) {
+            let problem = &routes[0].staged.problem;
+            let is_reserved = |id| self.reservation_of(self.entry(id), problem).is_some();
+            ranking
+                .candidates
+                .sort_by_cached_key(|candidate| is_reserved(candidate.algorithm.id()));
         }
         ranking
+    }
+
+    /// A workgroup cannot be cut. Where one would outlast a part, this doubles the slices of K
+    /// until it does not, or drops the candidate.
+    fn split_to_fit_parts(
+        &self,
+        ranking: &mut Ranking,
+        routes: &[Route],
+        preferences: &Preferences,
+    ) {
+        for candidate in std::mem::take(&mut ranking.candidates) {
+            let id = candidate.algorithm.id();
+            let doubled = std::iter::successors(Some(id.slices), |slices| slices.checked_mul(2));
+            let settled = doubled
+                .map(|slices| self.evaluate(routes, preferences, AlgorithmId { slices, ..id }))
+                .find(|outcome| *outcome != Err(TOO_LONG));
+            match settled {
+                Some(Ok(fitted)) if ranking.candidates.contains(&fitted) => {}
+                Some(Ok(fitted)) => ranking.candidates.push(fitted),
+                _ => ranking.rejected.push((id.entry, TOO_LONG)),
+            }
+        }
+        let Ranking { candidates, rejected } = ranking;
+        candidates.sort_by(|a, b| a.estimate.time_us.total_cmp(&b.estimate.time_us));
+        rejected.retain(|(entry, _)| candidates.iter().all(|it| it.algorithm.id().entry != *entry));
+        rejected.sort_by_key(|(entry, _)| *entry);
+        rejected.dedup_by_key(|(entry, _)| *entry);
     }
 
     fn limits(&self, preferences: &Preferences) -> Limits {
         let scratch = self.limits.scratch.min(preferences.max_scratch);
         Limits { scratch, tensor_ops: preferences.tensor_ops, ..self.limits }
     }
+}
+
+fn route_index(routes: &[Route], candidate: &Candidate) -> usize {
+    let repacks = candidate.algorithm.id().repacks;
+    let index = routes.iter().position(|route| route.staged.repacks == repacks);
+    index.expect("a candidate names its route")
 }

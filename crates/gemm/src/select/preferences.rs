@@ -1,5 +1,7 @@
 //! What a caller asks of planning.
 
+use std::time::Duration;
+
 use wgemm_catalog::{AlgorithmConfig, AlgorithmId};
 
 /// Limits on the choice of algorithm, and who supplies the scratch. The default is the fastest
@@ -11,6 +13,7 @@ pub struct Preferences {
     pub(crate) tensor_ops: bool,
     pub(crate) config: AlgorithmConfig,
     pub(crate) own_scratch: bool,
+    pub(crate) part_time: Option<Duration>,
 }
 
 impl Default for Preferences {
@@ -20,6 +23,7 @@ impl Default for Preferences {
             tensor_ops: true,
             config: AlgorithmConfig::default(),
             own_scratch: false,
+            part_time: None,
         }
     }
 }
@@ -46,6 +50,17 @@ impl Preferences {
     /// reserves none.
     pub fn own_scratch(self) -> Self {
         Self { own_scratch: true, ..self }
+    }
+
+    /// Lets [`Plan::parts`](crate::Plan::parts) cut a call into parts that are each estimated at
+    /// under `time`. Planning splits K where one workgroup would take longer, and refuses a time
+    /// that no algorithm can keep to.
+    pub fn parts_under(self, time: Duration) -> Self {
+        Self { part_time: Some(time), ..self }
+    }
+
+    pub(crate) fn part_us(&self) -> f32 {
+        self.part_time.map_or(f32::INFINITY, |time| time.as_secs_f32() * 1e6)
     }
 
     pub(crate) fn id(&self) -> AlgorithmId {

@@ -4,9 +4,9 @@ use serde::{Deserialize, Serialize};
 use wgemm_catalog::{Coefficients, Hardware, Shape};
 use wgpu::DeviceType;
 
-use super::{Method, Tiling};
+use super::{Method, Tiling, gpus};
 use crate::Capabilities;
-use crate::capabilities::NVIDIA;
+use crate::capabilities::Vendor;
 
 /// What one compute unit can do.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -23,19 +23,26 @@ pub struct Unit {
     pub latency_us: f32,
 }
 
-/// A middling device of this vendor and type.
+/// This GPU if it is well known, and otherwise a guess from its vendor and type.
+///
+/// Where those leave the size open, the guess is large. Too many units cost a needless split of K,
+/// while too few leave most of the GPU idle.
 pub fn typical(capabilities: &Capabilities) -> (Hardware, Unit) {
-    const AMD: u32 = 0x1002;
+    let maker = capabilities.maker();
     // Units, GB/s, launch in µs, throttle; thousands of multiply-adds a µs, plain and in matrices; sums.
     let (units, bandwidth, launch_us, throttle, rates, sums) =
-        match (capabilities.device_type, capabilities.vendor) {
+        match (capabilities.device_type, maker) {
             (DeviceType::Cpu, _) => (8, 20, 30.0, 1.0, [4, 1], 16),
-            _ if capabilities.name.starts_with("Apple") => (16, 200, 5.0, 1.05, [170, 170], 64),
-            (DeviceType::DiscreteGpu, NVIDIA) => (60, 500, 3.0, 1.05, [250, 800], 128),
-            (DeviceType::DiscreteGpu, AMD) => (48, 500, 4.0, 1.05, [160, 500], 64),
+            (_, Vendor::Apple) => (16, 200, 5.0, 1.05, [170, 170], 64),
+            (_, Vendor::Nvidia) => (128, 2000, 3.0, 1.05, [250, 800], 128),
+            (DeviceType::DiscreteGpu, Vendor::Amd) => (48, 500, 4.0, 1.05, [160, 500], 64),
             (DeviceType::DiscreteGpu, _) => (24, 450, 6.0, 1.05, [270, 600], 64),
-            _ => (8, 70, 8.0, 1.2, [150, 300], 64),
+            (DeviceType::IntegratedGpu, _) | (_, Vendor::Intel) => {
+                (8, 70, 8.0, 1.2, [150, 300], 64)
+            }
+            _ => (128, 1000, 5.0, 1.05, [170, 300], 64),
         };
+    let (units, bandwidth) = gpus::find(&capabilities.name).unwrap_or((units, bandwidth));
     let bandwidth = 1e3 * bandwidth as f32;
     let hardware = Hardware {
         units,
@@ -49,21 +56,24 @@ pub fn typical(capabilities: &Capabilities) -> (Hardware, Unit) {
     let [fma_rate, matrix_rate] = rates.map(|rate| 1e3 * rate as f32);
     let latency_us = if capabilities.device_type == DeviceType::Cpu { 0.01 } else { 0.45 };
     // NVIDIA's Vulkan driver gives a whole unit no more than it gives one workgroup.
-    let workgroup_bytes = if capabilities.vendor == NVIDIA { 48 << 10 } else { 64 << 10 };
+    let workgroup_bytes = if maker == Vendor::Nvidia { 48 << 10 } else { 64 << 10 };
     (hardware, Unit { fma_rate, matrix_rate, sums, workgroup_bytes, latency_us })
 }
 
 /// Counts a kernel's work in the time of one multiply-add.
-pub fn coefficients(unit: &Unit, tiling: &Tiling, shape: &Shape) -> Coefficients {
+pub fn coefficients(
+    unit: &Unit,
+    tiling: &Tiling,
+    shape: &Shape,
+    device: &Capabilities,
+) -> Coefficients {
     let [m, n, k] = shape.tile.map(|extent| extent as f32);
     let (products, staged, threads) = (m * n * k, (m + n) * k, shape.threads as f32);
     let (step, sums) = match tiling.method {
         Method::Registers { sums: [rows, cols], dot4, .. } => {
             let reads = 1.5 * (rows + cols) as f32 / (rows * cols) as f32;
-            (
-                (products * (1.0 + reads) + 10.0 * staged) * if dot4 { 0.45 } else { 1.0 },
-                rows * cols,
-            )
+            let factor = if dot4 && device.has_packed_dot() { 0.45 } else { 1.0 };
+            ((products * (1.0 + reads) + 10.0 * staged) * factor, rows * cols)
         }
         Method::Matrices { integer, subgroups: [down, across], .. } => {
             let reads = (m * across as f32 + n * down as f32) * k;

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use wgemm_catalog::{Coefficients, Hardware, Shape};
 
-use super::Tiling;
 use super::priors::{self, Unit};
+use super::{Tiling, gpus};
 use crate::tune::file;
 use crate::{Capabilities, FileError};
 
@@ -29,8 +29,8 @@ const MEASURED: &[(&str, &str)] = &[("NVIDIA H200", H200), ("NVIDIA H100", H200)
 const H200: &str = include_str!("../../profiles/h200.json");
 
 impl Profile {
-    /// The shipped profile: a measured one for this very card, or else a typical one for its
-    /// vendor and type.
+    /// The shipped profile: a measured one for this very card, or else an estimate from the card's
+    /// specifications, or failing those from its vendor and type.
     pub fn for_device(capabilities: &Capabilities) -> Self {
         if let Some((_, text)) = MEASURED.iter().find(|(name, _)| capabilities.name.contains(name))
         {
@@ -74,10 +74,24 @@ impl Profile {
         Self::from_json(&file::load(path.as_ref())?, capabilities)
     }
 
-    pub(crate) fn coefficients(&self, name: &str, tiling: &Tiling, shape: &Shape) -> Coefficients {
-        self.entries
-            .get(name)
-            .copied()
-            .unwrap_or_else(|| priors::coefficients(&self.unit, tiling, shape))
+    /// How many times slower than its estimates the device may be. A GPU whose size is a guess is
+    /// ranked for as a large one, and paced as a small one: parts that are too short cost little,
+    /// and one that is too long loses the device.
+    pub(crate) fn caution(&self, device: &Capabilities) -> f32 {
+        /// The multiply-adds a microsecond of a small integrated GPU.
+        const SLOW_RATE: f32 = 7e5;
+        let known = !self.entries.is_empty() || gpus::find(&device.name).is_some();
+        let rate = self.hardware.units as f32 * self.unit.fma_rate;
+        if known { 1.0 } else { (rate / SLOW_RATE).max(1.0) }
+    }
+
+    pub(crate) fn coefficients(
+        &self,
+        tiling: &Tiling,
+        shape: &Shape,
+        device: &Capabilities,
+    ) -> Coefficients {
+        let measured = self.entries.get(&tiling.name()).copied();
+        measured.unwrap_or_else(|| priors::coefficients(&self.unit, tiling, shape, device))
     }
 }

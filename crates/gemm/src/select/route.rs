@@ -61,7 +61,7 @@ impl Route {
         let new = |staged| Self::new(staged, capabilities, least_scratch);
         let mut routes = vec![new(Staged::direct(problem, extents))?];
         if extents[K] > 0 && capabilities.threads() >= PREPARE_THREADS {
-            let room = capabilities.binding_room();
+            let room = capabilities.binding_room(1);
             let fits = |staged: &Staged| {
                 staged
                     .prepares
@@ -77,7 +77,7 @@ impl Route {
 
     fn new(staged: Staged, capabilities: &Capabilities, least_scratch: u64) -> Result<Self> {
         let Staged { problem, extents, .. } = &staged;
-        let room = capabilities.binding_room();
+        let room = capabilities.binding_room(problem.writable_operands());
         let gathered = gathered(problem, extents, capabilities.bindings())?;
         let window = problem.fit(extents, room, &gathered)?;
 

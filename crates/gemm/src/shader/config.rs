@@ -21,6 +21,8 @@ pub struct KernelConfig {
     pub deep_batch: bool,
     /// Whether the driver's own conversion to f16 is to nearest even.
     pub rounds_f16: bool,
+    /// Whether it unrolls and prefetches less, for a small register file or a slow compiler.
+    pub compact: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -54,6 +56,8 @@ pub struct Product {
     pub subgroup_size_varies: bool,
     /// Whether small integers are decoded two at a time, in f16.
     pub decodes_pairs: bool,
+    /// Whether it may call `dot4I8Packed`.
+    pub packed_dot: bool,
 }
 
 /// When an integer product folds its exact parts into the totals. Zero is never.
@@ -92,12 +96,22 @@ pub struct Port {
 pub enum Binding {
     Own {
         element: Element,
-        writable: bool,
+        access: Access,
+        /// Whether a call may put it in one binding with others that are shareable.
+        shareable: bool,
     },
     /// Inside the one binding of gathered operands.
     Gathered,
     /// A scalar.
     Host,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Access {
+    Read,
+    /// Declared `read_write`, and never written.
+    WritableInput,
+    Output,
 }
 
 /// The element type of a binding's array.
@@ -135,6 +149,16 @@ pub enum StepKind {
 }
 
 impl KernelConfig {
+    /// What people call it.
+    pub fn name(&self) -> String {
+        match &self.body {
+            Body::Product(product) => product.tiling.name(),
+            Body::Reduce { .. } => "reduce".into(),
+            Body::Prepare { low_terms: None, .. } => "repack".into(),
+            Body::Prepare { .. } => "split-math".into(),
+        }
+    }
+
     pub fn port(&self, role: Argument) -> Option<&Port> {
         self.ports.iter().find(|port| port.role == role)
     }

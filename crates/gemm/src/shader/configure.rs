@@ -4,7 +4,8 @@ use wgemm_catalog::Entry;
 use wgpu::{Backend, Features};
 
 use super::config::{
-    Binding, Body, Element, Epilogue, Integer, KernelConfig, Loader, Port, Product, Step, StepKind,
+    Access, Binding, Body, Element, Epilogue, Integer, KernelConfig, Loader, Port, Product, Step,
+    StepKind,
 };
 use crate::problem::{BATCH_AXES, Extents, K, M, N, Problem, Source, View, power_of_two_in};
 use crate::select::{Method, Prepare, Tiling};
@@ -50,6 +51,7 @@ impl Configurator<'_> {
             vector_pointers: matrices && self.capabilities.backend == Backend::Vulkan,
             subgroup_size_varies: matrices && least != most,
             decodes_pairs: self.decodes_pairs(tiling.method),
+            packed_dot: dot4 && self.capabilities.has_packed_dot(),
         });
 
         let inputs = [Of::A, Of::B].map(|of| self.input(problem.matrix(of), loaders[of as usize]));
@@ -77,7 +79,7 @@ impl Configurator<'_> {
         let body =
             Body::Reduce { sum: self.problem.sum_type(), lanes: if shared { 16 } else { 1 } };
         let input =
-            partials.map(|(view, _)| as_role(Argument::A, self.own(&view, Element::Run(4), true)));
+            partials.map(|(view, _)| as_role(Argument::A, self.own(&view, Element::Run(4), false)));
         let ports =
             input.into_iter().chain([self.output()]).chain(self.sides(|view| !view.in_main_loop()));
         self.finish(body, ports, true)
@@ -116,7 +118,10 @@ impl Configurator<'_> {
         ports: impl Iterator<Item = (Port, View)>,
         epilogue: bool,
     ) -> Configured {
-        let (ports, views): (Vec<Port>, Vec<View>) = ports.unzip();
+        let (mut ports, views): (Vec<Port>, Vec<View>) = ports.unzip();
+        if !self.capabilities.writable_bindings_may_overlap() {
+            make_shareable(&mut ports, &views);
+        }
         let step = |op: &PostOp| {
             let (kind, function) = match (op, op.parts()) {
                 (PostOp::Sum { dtype, .. }, _) => {
@@ -140,6 +145,7 @@ impl Configurator<'_> {
                 epilogue,
                 deep_batch,
                 rounds_f16: self.capabilities.rounds_f16(),
+                compact: self.capabilities.wants_compact_kernels(),
             },
             views,
         )
@@ -176,7 +182,8 @@ impl Configurator<'_> {
             Method::Rows { .. } => {
                 // The depth of a patch is B's run. It bounds the code's size, and lies in one group.
                 let group = self.problem.k_group(false);
-                let most = (64 / rows).max(8).min(group.map_or(u64::MAX, power_of_two_in));
+                let elements = if self.capabilities.wants_compact_kernels() { 32 } else { 64 };
+                let most = (elements / rows).max(8).min(group.map_or(u64::MAX, power_of_two_in));
                 let pieces = Some(b.dtype.shared_runs())
                     .filter(|&pieces| 16 * pieces <= most && step.is_multiple_of(32 * pieces))
                     .unwrap_or(1);
@@ -272,12 +279,17 @@ impl Configurator<'_> {
 
     /// wgpu refuses a read-only binding of a buffer that the dispatch writes anywhere.
     fn own(&self, view: &View, element: Element, written: bool) -> (Port, View) {
-        let writable = written || self.problem.aliased || matches!(view.source, Source::Scratch(_));
+        let access = match view.source {
+            _ if written => Access::Output,
+            Source::Scratch(_) => Access::WritableInput,
+            _ if self.problem.aliased => Access::WritableInput,
+            _ => Access::Read,
+        };
         (
             Port {
                 role: view.role,
                 dtype: view.dtype,
-                binding: Binding::Own { element, writable },
+                binding: Binding::Own { element, access, shareable: false },
                 groups: [0; 3],
             },
             *view,
@@ -291,8 +303,30 @@ fn as_role(role: Argument, (port, view): (Port, View)) -> (Port, View) {
 }
 
 fn pinned(pin: bool, (mut port, view): (Port, View)) -> (Port, View) {
-    if let Binding::Own { writable, .. } = &mut port.binding {
-        *writable |= pin;
+    if pin && let Binding::Own { access: access @ Access::Read, .. } = &mut port.binding {
+        *access = Access::WritableInput;
     }
     (port, view)
+}
+
+/// Marks the ports whose bindings could overlap in a call: the writable ones in the caller's
+/// buffers, if there are two or more. Pieces of scratch are whole blocks, and overlap nothing.
+fn make_shareable(ports: &mut [Port], views: &[View]) {
+    let could_overlap = |(port, view): &(&mut Port, &View)| {
+        matches!(view.source, Source::Buffer(_))
+            && matches!(port.binding, Binding::Own { access, .. } if access != Access::Read)
+    };
+    let ports: Vec<_> = ports.iter_mut().zip(views).filter(could_overlap).collect();
+    if ports.len() < 2 {
+        return;
+    }
+    for (port, _) in ports {
+        if let Binding::Own { element, shareable, .. } = &mut port.binding {
+            *shareable = true;
+            // A shared binding holds words, so halves are stored as on a device without f16.
+            if *element == Element::Half {
+                *element = Element::Atomic;
+            }
+        }
+    }
 }

@@ -18,6 +18,7 @@ impl KernelConfig {
             members => self.members(),
             deep_batch => self.deep_batch,
             rounds_f16 => self.rounds_f16,
+            compact => self.compact,
             decodes_pairs => self.decodes_pairs(),
         };
         match &self.body {
@@ -76,7 +77,7 @@ impl KernelConfig {
             .iter()
             .filter(|port| !matches!(port.role, Argument::Matrix(_) | Argument::Sums));
         let post_ops = self.epilogue.as_ref().map_or(0, |epilogue| epilogue.post_ops.len());
-        let short = store != "atomic" && post_ops <= 4;
+        let short = store != "atomic" && post_ops <= 4 && !self.compact;
         let reads =
             self.epilogue.as_ref().is_some_and(|epilogue| epilogue.beta || epilogue.sums_c())
                 || self.epilogue_sides().next().is_some();
@@ -231,6 +232,8 @@ fn main_loop(product: &Product) -> Value {
         Method::Registers { sums: [rows, cols], buffers, ahead, .. } => {
             context! {
                 kind => "registers", rows, buffers, ahead, passes => 1,
+                breaks_only_at_end => true,
+                packed_dot => product.packed_dot,
                 rounds => rows,
                 quads => cols / 4,
             }
@@ -239,6 +242,8 @@ fn main_loop(product: &Product) -> Value {
             let fragments = [m / side / down, n / side / across];
             context! {
                 kind => "matrices", side, span, ahead, passes, buffers => 1,
+                // FXC never sees these kernels.
+                breaks_only_at_end => false,
                 subgroups => vec![down, across],
                 fragments => fragments.to_vec(),
                 rounds => fragments[0] * fragments[1] / span,

@@ -2,7 +2,7 @@
 
 use minijinja::{Value, context};
 
-use super::config::{Binding, Element, KernelConfig, StepKind};
+use super::config::{Access, Binding, Element, KernelConfig, Port, StepKind};
 use crate::{Argument, MAX_POST_OPS};
 
 /// The binding that holds the gathered operands.
@@ -15,7 +15,8 @@ pub const PARAMS: &str = "params";
 const FACTORS: [&str; 3] = ["alpha", "beta", "sums_beta"];
 
 /// The `u32` scalars that every kernel has.
-const SCALARS: [&str; 7] = ["m", "n", "k", "k0", "slices", "batches", "slice_stride"];
+const SCALARS: [&str; 8] =
+    ["first_workgroup", "m", "n", "k", "k0", "slices", "batches", "slice_stride"];
 
 /// An operand's name in WGSL, as a binding and as a member of `Params`.
 pub fn name(role: Argument) -> &'static str {
@@ -34,28 +35,63 @@ pub fn name(role: Argument) -> &'static str {
     }
 }
 
+/// A binding that a call may share between operands.
+#[derive(Clone, Copy, Debug)]
+pub struct Shareable {
+    /// Its number in the shader.
+    pub index: usize,
+    pub role: Argument,
+    pub element: Element,
+}
+
 impl KernelConfig {
     pub fn gathers(&self) -> bool {
         self.ports.iter().any(|port| port.binding == Binding::Gathered)
     }
 
+    /// The shareable bindings, in the order in which they host each other: each can reach its
+    /// operand through any binding before it. Narrow elements come first, since a wide one can be
+    /// made of them, and atomics before all, since they cannot.
+    pub fn shareable(&self) -> Vec<Shareable> {
+        let own = self.ports.iter().filter(|port| matches!(port.binding, Binding::Own { .. }));
+        let shareable = |(index, port): (usize, &Port)| match port.binding {
+            Binding::Own { element, shareable: true, .. } => {
+                Some(Shareable { index, role: port.role, element })
+            }
+            _ => None,
+        };
+        let mut bindings: Vec<_> = own.enumerate().filter_map(shareable).collect();
+        bindings.sort_by_key(|it| (it.element != Element::Atomic, it.element.bytes()));
+        bindings
+    }
+
     /// The ports' own bindings, then the gathered one.
     pub(super) fn bindings(&self) -> Vec<Value> {
         let own = self.ports.iter().filter_map(|port| match port.binding {
-            Binding::Own { element, writable } => Some((name(port.role), element, writable)),
+            Binding::Own { element, access, .. } => Some((name(port.role), element, access)),
             _ => None,
         });
-        let binding = |(name, element, writable): (&str, Element, bool)| {
-            let element = match element {
+        let gathered = self.gathers().then_some((GATHERED, Element::Word, Access::WritableInput));
+        let shareable = self.shareable();
+        let binding = |(index, (name, element, access)): (usize, (&str, Element, Access))| {
+            let value = match element {
                 Element::Run(2) => "vec2u",
                 Element::Run(4) => "vec4u",
-                Element::Word | Element::Run(_) => "u32",
+                Element::Word | Element::Run(_) | Element::Atomic => "u32",
                 Element::Half => "f16",
-                Element::Atomic => "atomic<u32>",
             };
-            context! { name, element, access => if writable { "read_write" } else { "read" } }
+            let rank = shareable.iter().position(|binding| binding.index == index).unwrap_or(0);
+            context! {
+                index,
+                name,
+                value,
+                element => if element == Element::Atomic { "atomic<u32>" } else { value },
+                access => if access == Access::Read { "read" } else { "read_write" },
+                is_output => access == Access::Output,
+                hosts => Vec::from_iter(shareable[..rank].iter().map(|it| host(it, element))),
+            }
         };
-        own.chain(self.gathers().then_some((GATHERED, Element::Word, true))).map(binding).collect()
+        own.chain(gathered).enumerate().map(binding).collect()
     }
 
     /// The members of `Params`, widest first so that nothing is padded.
@@ -66,6 +102,9 @@ impl KernelConfig {
         let steps = self.epilogue.iter().flat_map(|epilogue| epilogue.post_ops.iter().enumerate());
         let with_numbers =
             steps.filter(|(_, step)| matches!(step.kind, StepKind::Parametric | StepKind::Sum));
+        let hosts = self.shareable().into_iter().map(|binding| {
+            context! { name => format!("{}_host", name(binding.role)), type => "u32" }
+        });
         (ports(false).map(|port| (name(port.role), "View")))
             .chain(self.deep_batch.then_some(("batch_extents", "vec4u")))
             .chain(with_numbers.map(|(index, _)| (name(Argument::PostOp(index)), "vec2f")))
@@ -73,6 +112,19 @@ impl KernelConfig {
             .chain(FACTORS.map(|name| (name, "f32")))
             .chain(ports(true).map(|port| (name(port.role), "u32")))
             .map(|(name, ty)| context! { name, type => ty })
+            .chain(hosts)
             .collect()
     }
+}
+
+/// A host's binding, and the swizzles that cut a `guest` element into its elements.
+fn host(binding: &Shareable, guest: Element) -> Value {
+    let parts = match (guest.bytes() / binding.element.bytes(), binding.element.bytes()) {
+        (1, _) => vec![""],
+        (2, 4) => vec![".x", ".y"],
+        (2, _) => vec![".xy", ".zw"],
+        _ => vec![".x", ".y", ".z", ".w"],
+    };
+    let atomic = binding.element == Element::Atomic;
+    context! { index => binding.index, name => name(binding.role), atomic, parts }
 }

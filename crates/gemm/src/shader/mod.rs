@@ -1,5 +1,6 @@
 //! From a typed configuration to WGSL.
 
+mod aliases;
 mod config;
 mod configure;
 mod context;
@@ -8,5 +9,5 @@ mod render;
 
 pub use config::{Binding, Body, KernelConfig, PREPARE_THREADS};
 pub use configure::Configurator;
-pub use interface::{GATHERED, PARAMS, name};
+pub use interface::{GATHERED, PARAMS, Shareable, name};
 pub use render::{generator, words};

@@ -6,24 +6,52 @@ use minijinja::syntax::SyntaxConfig;
 use minijinja::{AutoEscape, Environment, UndefinedBehavior};
 use wgemm_kernel::{BinaryKernel, CompileError};
 
-use super::KernelConfig;
+use super::{KernelConfig, aliases};
 
 static TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
+    let mut environment = environment();
+    environment.set_loader(|path| Ok(wgemm_shaders::file(path)));
+    environment
+});
+
+/// The same templates, with each line of WGSL led by a comment that says where it is.
+static TRACED_TEMPLATES: LazyLock<Environment<'static>> = LazyLock::new(|| {
+    let mut environment = environment();
+    environment.set_loader(|path| Ok(wgemm_shaders::file(path).map(|text| traced(path, text))));
+    environment
+});
+
+fn environment() -> Environment<'static> {
     let syntax =
         SyntaxConfig::builder().line_statement_prefix("#").keep_trailing_newline(true).build();
     let mut environment = Environment::new();
     environment.set_syntax(syntax.expect("the syntax is valid"));
     environment.set_undefined_behavior(UndefinedBehavior::Strict);
     environment.set_auto_escape_callback(|_| AutoEscape::None);
-    environment.set_loader(|path| Ok(wgemm_shaders::file(path)));
     environment
-});
+}
+
+fn traced(path: &str, template: &str) -> String {
+    let line = |(line, number): (&str, usize)| match line.is_empty() || line.starts_with('#') {
+        true => format!("{line}\n"),
+        false => format!("/* {path}:{number} */ {line}\n"),
+    };
+    template.lines().zip(1..).map(line).collect()
+}
 
 impl KernelConfig {
     pub fn wgsl(&self) -> Result<String, CompileError> {
+        Ok(aliases::expand(&self.render(&TEMPLATES)?))
+    }
+
+    pub fn traced_wgsl(&self) -> Result<String, CompileError> {
+        self.render(&TRACED_TEMPLATES)
+    }
+
+    fn render(&self, templates: &Environment<'_>) -> Result<String, CompileError> {
         let (template, variables) = self.context();
         let rendered =
-            TEMPLATES.get_template(template).and_then(|template| template.render(variables));
+            templates.get_template(template).and_then(|template| template.render(variables));
         rendered.map_err(|error| CompileError::Invalid { line: None, report: format!("{error:#}") })
     }
 
@@ -50,6 +78,7 @@ pub fn words() -> Result<[BinaryKernel; 2], CompileError> {
 /// Names all that turns a configuration into WGSL. Saved kernels from any other are outdated.
 pub fn generator() -> String {
     let sources = [
+        include_str!("aliases.rs"),
         include_str!("config.rs"),
         include_str!("context.rs"),
         include_str!("interface.rs"),

@@ -201,7 +201,7 @@ impl Bench {
             let preferences = Preferences::default().algorithm(algorithm(entry, slices as u32));
             let (problem, _) = planner.normalise(&desc).ok()?;
             let (route, candidate) =
-                planner.choose(&problem, &problem.extents, &preferences).ok()?;
+                planner.choose(&problem, &problem.extents, &preferences, &[]).ok()?;
             let fits = desc.matrices.iter().all(|matrix| matrix.buffer_size() <= OPERAND_BYTES);
             if !fits || candidate.estimate.time_us > LONGEST_US {
                 return None;

@@ -2,6 +2,7 @@
 
 mod calibrate;
 pub(crate) mod file;
+mod judge;
 mod results;
 mod stopwatch;
 mod tuner;

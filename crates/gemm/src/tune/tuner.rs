@@ -5,10 +5,10 @@ use std::time::Duration;
 use web_time::Instant;
 use wgemm_catalog::{AlgorithmDesc, Candidate};
 
+use super::judge::Judge;
 use super::workload::Workload;
 use super::{Stopwatch, parallelism, side_by_side};
-use crate::problem::{K, M, N};
-use crate::{Axis, Engine, Error, GemmDesc, Outline, Plan, Preferences, Result};
+use crate::{Axis, Engine, Error, GemmDesc, Preferences, Result};
 
 /// An algorithm that gave the right result, with its scratch size and its time.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -50,35 +50,35 @@ impl Engine {
         };
         candidates.retain(|candidate| candidate.estimate.time_us <= HOPELESS * best_us);
 
-        // Engines of our own, so that the caller's scratch does not grow.
-        let [guarded, bare] =
-            [true, false].map(|protect| self.sibling(self.planner().clone(), protect));
-        let preferences = |algorithm: AlgorithmDesc| Preferences {
-            own_scratch: false,
-            ..preferences.algorithm(algorithm)
-        };
+        // An engine of our own, so that the caller's scratch does not grow.
+        let engine = self.sibling(self.planner().clone(), false);
         let stopwatch = Stopwatch::new(self)?;
-        let workload = Workload::new(self.runtime(), desc)?;
-        let mut judge = Judge::new(&bare, desc, &workload).await?;
+        let mut workload = Workload::new_async(self.runtime(), desc).await?;
+        workload.add_copies_of_b()?;
+        let judge = Judge::new(self, &workload).await?;
+        let expected = judge.expected([0; 4]).await?;
         let mut right = Vec::new();
         for batch in candidates.chunks(parallelism()) {
-            let plan =
-                |candidate: &Candidate| guarded.plan_with(desc, &preferences(candidate.algorithm));
+            let plan = |candidate: &Candidate| {
+                let named = preferences.algorithm(candidate.algorithm);
+                engine.plan_with(desc, &Preferences { own_scratch: false, ..named })
+            };
             for (Candidate { algorithm, .. }, plan) in
                 batch.iter().zip(stopwatch.keep_warm(|| side_by_side(batch, plan)))
             {
-                match async { judge.fault(&guarded, &plan?).await }
-                    .await
-                    .unwrap_or_else(|error| Some(error.to_string()))
-                {
-                    Some(fault) => log::warn!(
-                        "tuning threw out {}: {fault}",
-                        self.planner().name(algorithm.id())
-                    ),
-                    None => right.push((
-                        *algorithm,
-                        workload.calls(&bare.plan_with(desc, &preferences(*algorithm))?)?,
-                    )),
+                let judged = async {
+                    let plan = plan?;
+                    match judge.fault(plan.outline(), &expected).await? {
+                        Some((_, fault)) => Err(Error::Wrong {
+                            algorithm: self.planner().name(algorithm.id()),
+                            fault,
+                        }),
+                        None => workload.calls(&plan),
+                    }
+                };
+                match judged.await {
+                    Ok(calls) => right.push((*algorithm, calls)),
+                    Err(error) => log::warn!("tuning threw out a candidate: {error}"),
                 }
             }
             if !right.is_empty() && start.elapsed() > budget / 2 {
@@ -118,61 +118,6 @@ fn best_first(mut measurements: Vec<Measurement>) -> Vec<Measurement> {
         measurements.partition_point(|other| other.time_us <= NEAR_TIE * measurements[0].time_us);
     measurements[..ties].sort_by_key(|measurement| measurement.algorithm.scratch_size());
     measurements
-}
-
-/// Decides whether a candidate is right. The plain kernel is too slow for all of C, so it vouches
-/// for a corner; the first candidate that agrees with it there vouches for the rest.
-struct Judge<'a> {
-    workload: &'a Workload<'a>,
-    /// Samples of C, where they are known.
-    expected: Vec<Option<f32>>,
-    /// Integers may round to either side of a tie.
-    slack: f32,
-}
-
-impl<'a> Judge<'a> {
-    async fn new(engine: &Engine, desc: &GemmDesc, workload: &'a Workload<'a>) -> Result<Self> {
-        let (mut corner, sums) = engine.planner().normalise(desc)?;
-        for axis in 0..K {
-            corner.extents[axis] =
-                corner.extents[axis].min(if [M, N].contains(&axis) { 32 } else { 1 });
-        }
-        corner.sums = None;
-        let plain = Preferences::default().algorithm(engine.planner().plain(corner.extents[K]));
-        let outline =
-            Outline::of_problems(engine.planner(), corner, sums, desc.ranges.clone(), &plain)?;
-        let before = workload.sample(None).await?;
-        let after = workload.sample(Some(&engine.realize(outline, false)?)).await?;
-        let expected = before
-            .into_iter()
-            .zip(after)
-            .map(|(before, after)| (before != after).then_some(after))
-            .collect();
-        Ok(Self { workload, expected, slack: f32::from(desc.matrices[2].dtype().is_integer()) })
-    }
-
-    async fn fault(&mut self, engine: &Engine, plan: &Plan) -> Result<Option<String>> {
-        let got = self.workload.sample(Some(plan)).await?;
-        engine.check_scratch_async(plan).await?;
-
-        // Quantized weights may be expanded in f16, so allow a little, by the size of C's elements.
-        let finite = || self.expected.iter().flatten().filter(|value| value.is_finite());
-        let typical =
-            finite().map(|value| value.abs()).sum::<f32>() / finite().count().max(1) as f32;
-        let agrees = |got: f32, expected: f32| {
-            let close = (got - expected).abs() <= self.slack + 0.01 * (typical + expected.abs());
-            close || got == expected || (got.is_nan() && expected.is_nan())
-        };
-        let mut pairs =
-            got.iter().zip(&self.expected).filter_map(|(&got, &expected)| Some((got, expected?)));
-        if let Some((got, expected)) = pairs.find(|&(got, expected)| !agrees(got, expected)) {
-            return Ok(Some(format!("it gave {got} for {expected}")));
-        }
-        for (expected, got) in self.expected.iter_mut().zip(got) {
-            expected.get_or_insert(got);
-        }
-        Ok(None)
-    }
 }
 
 #[cfg(test)]

@@ -3,7 +3,7 @@
 use half::{bf16, f16};
 use wgemm_kernel::Runtime;
 
-use crate::{Argument, BoundGemm, DType, GemmArgs, GemmDesc, Location, Plan, Result, Table};
+use crate::{Argument, Axis, BoundGemm, DType, GemmArgs, GemmDesc, Location, Plan, Result, Table};
 
 /// Copies of B take turns up to this many bytes, which is more than a cache holds.
 pub const ROTATION_BYTES: u64 = 256 << 20;
@@ -16,37 +16,55 @@ const PATTERN_WORDS: usize = 65521;
 /// are exact and every right algorithm gives the same C.
 pub struct Workload<'a> {
     runtime: &'a Runtime,
-    desc: &'a GemmDesc,
-    buffers: Vec<(Argument, wgpu::Buffer)>,
-    other_weights: Vec<wgpu::Buffer>,
-    output_pattern: wgpu::Buffer,
+    pub desc: &'a GemmDesc,
+    operands: Vec<Operand>,
+    copies_of_b: Vec<wgpu::Buffer>,
+}
+
+struct Operand {
+    argument: Argument,
+    dtype: DType,
+    buffer: wgpu::Buffer,
+    /// What the buffer is filled with.
+    pattern: wgpu::Buffer,
 }
 
 impl<'a> Workload<'a> {
-    pub fn new(runtime: &'a Runtime, desc: &'a GemmDesc) -> Result<Self> {
-        let (mut buffers, mut other_weights) = (Vec::new(), Vec::new());
-        for (argument, table) in desc.operands() {
-            let Table::Buffer(matrix) = table else { continue };
-            let size = matrix.dtype().bytes(matrix.span() + desc.typical_offset(argument));
-            let pattern = pattern(runtime, matrix.dtype(), matches!(argument, Argument::Scale(_)))?;
-            buffers.push((argument, filled(runtime, size, &pattern)?));
-            if argument == Argument::B {
-                let copies = 1..(ROTATION_BYTES / size.max(1)).min(MAX_COPIES);
-                other_weights =
-                    copies.map(|_| filled(runtime, size, &pattern)).collect::<Result<_>>()?;
-            }
-        }
-        let output_pattern = pattern(runtime, desc.matrices[2].dtype(), false)?;
-        Ok(Self { runtime, desc, buffers, other_weights, output_pattern })
+    pub async fn new_async(runtime: &'a Runtime, desc: &'a GemmDesc) -> Result<Self> {
+        let operand = |(argument, table): (Argument, Table)| {
+            let (matrix, dtype) = (table.matrix(), table.matrix().dtype());
+            let size = dtype.bytes(matrix.span() + desc.typical_offset(argument));
+            let pattern = pattern(runtime, dtype, matches!(argument, Argument::Scale(_)))?;
+            Ok(Operand { argument, dtype, buffer: filled(runtime, size, &pattern)?, pattern })
+        };
+        let in_buffers = desc.operands().filter(|(_, table)| matches!(table, Table::Buffer(_)));
+        let operands = runtime.capture_async(|_| in_buffers.map(operand).collect::<Result<_>>());
+        Ok(Self { runtime, desc, operands: operands.await??, copies_of_b: Vec::new() })
     }
 
-    pub fn args(&self) -> GemmArgs<'_> {
-        let any = &self.buffers[0].1;
+    /// Adds enough copies for B to come from memory when they take turns.
+    pub fn add_copies_of_b(&mut self) -> Result<()> {
+        let Operand { buffer, pattern, .. } = self.operand(Argument::B);
+        let copies = 1..(ROTATION_BYTES / buffer.size()).min(MAX_COPIES);
+        self.copies_of_b =
+            copies.map(|_| filled(self.runtime, buffer.size(), pattern)).collect::<Result<_>>()?;
+        Ok(())
+    }
+
+    /// The arguments of a call whose ranged axes have `sizes`.
+    pub fn sized_args(&self, sizes: [u64; 4]) -> GemmArgs<'_> {
+        let ranged =
+            Axis::ALL.into_iter().filter(|&axis| self.desc.ranges[axis as usize].is_some());
+        ranged.fold(self.args(), |args, axis| args.size(axis, sizes[axis as usize]))
+    }
+
+    fn args(&self) -> GemmArgs<'_> {
+        let any = &self.operands[0].buffer;
         let args = GemmArgs::new(any, any, any).beta(if self.desc.beta { 0.5 } else { 0.0 });
         let args = self
-            .buffers
+            .operands
             .iter()
-            .fold(args, |args, (argument, buffer)| self.give(args, *argument, buffer));
+            .fold(args, |args, operand| self.give(args, operand.argument, &operand.buffer));
         self.desc.operands().fold(args, |args, operand| match operand {
             (Argument::Scale(of), Table::Host(_)) => args.host_scale(of, 0.5),
             (Argument::ZeroPoint(of), Table::Host(_)) => args.host_zero_point(of, 1),
@@ -57,23 +75,23 @@ impl<'a> Workload<'a> {
     /// One call for each copy of B.
     pub fn calls(&self, plan: &Plan) -> Result<Vec<BoundGemm>> {
         let others =
-            self.other_weights.iter().map(|weights| self.give(self.args(), Argument::B, weights));
+            self.copies_of_b.iter().map(|weights| self.give(self.args(), Argument::B, weights));
         others.chain([self.args()]).map(|args| plan.bind(&args)).collect()
     }
 
-    /// Resets C, runs `plan` if there is one, and reads the start, the middle and the end of C.
-    pub async fn sample(&self, plan: Option<&Plan>) -> Result<Vec<f32>> {
-        const STRETCH: u64 = 64 << 10;
-        let c = &self.buffers[2].1;
-        fill(self.runtime, c, &self.output_pattern)?;
-        if let Some(plan) = plan {
-            self.runtime.submit(|pass| plan.record(pass, &self.args()))?;
-        }
-        let (length, mut bytes) = (c.size().min(STRETCH), Vec::new());
-        for start in [0, (c.size() - length) / 8 * 4, c.size() - length] {
-            bytes.extend(self.runtime.download::<u8>(c.slice(start..start + length)).await?);
-        }
-        let dtype = self.desc.matrices[2].dtype();
+    /// Puts C and `sum_ab` back as they began.
+    pub fn reset_outputs(&self) -> Result<()> {
+        let is_output =
+            |operand: &&Operand| matches!(operand.argument, Argument::C | Argument::Sums);
+        let mut outputs = self.operands.iter().filter(is_output);
+        outputs.try_for_each(|output| fill(self.runtime, &output.buffer, &output.pattern))
+    }
+
+    /// The first `span` elements of an output, gaps included.
+    pub async fn read(&self, output: Argument, span: u64) -> Result<Vec<f32>> {
+        let &Operand { dtype, ref buffer, .. } = self.operand(output);
+        let end = dtype.bytes(self.desc.typical_offset(output) + span).max(1).next_multiple_of(4);
+        let bytes = self.runtime.download::<u8>(buffer.slice(..end)).await?;
         let value = |element: &[u8]| match dtype {
             DType::F32 => bytemuck::pod_read_unaligned(element),
             DType::F16 => bytemuck::pod_read_unaligned::<f16>(element).to_f32(),
@@ -83,6 +101,11 @@ impl<'a> Workload<'a> {
             _ => element[0].into(),
         };
         Ok(bytes.chunks(dtype.bytes(1) as usize).map(value).collect())
+    }
+
+    fn operand(&self, argument: Argument) -> &Operand {
+        let found = self.operands.iter().find(|operand| operand.argument == argument);
+        found.expect("the description has this operand")
     }
 
     fn give<'b>(
