@@ -8,7 +8,7 @@ use std::process::Command;
 use std::time::Instant;
 
 use xtask::oracle::Oracle;
-use xtask::verify::Placed;
+use xtask::placed::Placed;
 
 const BLOB: &str = "WGEMM_STARTUP_BLOB";
 

@@ -1,6 +1,6 @@
 //! One problem to check or time.
 
-use wgemm::{Argument, DType, GemmDesc, Math, Matrix, Of, PostOp, Sums, Table};
+use wgemm::{Argument, BinaryOp, DType, GemmDesc, Math, Matrix, Of, PostOp, Sums, Table};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Case {
@@ -70,7 +70,16 @@ impl Case {
     }
 
     pub fn reads_c(&self) -> bool {
-        self.beta != 0.0 || self.post_ops.iter().any(|op| matches!(op, PostOp::Sum { .. }))
+        let reads = |(index, op): (usize, &PostOp)| {
+            matches!(op, PostOp::Sum { .. }) || self.is_in_place(Argument::PostOp(index))
+        };
+        self.beta != 0.0 || self.post_ops.iter().enumerate().any(reads)
+    }
+
+    /// In one buffer, a residual that is laid out as C is C itself.
+    pub fn is_in_place(&self, argument: Argument) -> bool {
+        let Argument::PostOp(index) = argument else { return false };
+        self.one_buffer && self.post_ops[index] == PostOp::Binary(BinaryOp::Add, self.matrices[2])
     }
 
     /// The batch, M, N and K.

@@ -3,12 +3,15 @@
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::Result;
-use clap::{Args, CommandFactory, Parser, Subcommand};
+use anyhow::{Result, bail, ensure};
+use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 
+use crate::check::{self, Breadth};
 use crate::device::DeviceFlags;
 use crate::list::{self, Listed};
-use crate::{bench, explain, lavapipe, project, verify};
+use crate::preset::Preset;
+use crate::rigs::{self, Rig};
+use crate::{backends, bench, explain, lavapipe, project, verify};
 
 const PROBLEMS: &str = "\
 Problems use the matmul syntax of oneDNN's benchdnn, and may come from --batch=FILE:
@@ -16,6 +19,8 @@ Problems use the matmul syntax of oneDNN's benchdnn, and may come from --batch=F
   --dt=f16:u4:f16 --wtag=ba --attr-scales=wei:per_ocic:f16:128x1 16x4096:4096x14336
 
 A flag holds for the problems after it, until --reset. docs/command-line.md lists them all.";
+
+const HEADLINE: &str = include_str!("../../benches/headline.txt");
 
 #[derive(Parser)]
 #[command(name = "cargo xtask", about = "wgemm's command line")]
@@ -27,6 +32,9 @@ enum Command {
         common: Common,
         #[command(flatten)]
         flags: bench::Flags,
+        /// Run on this rig, `wine` or `validation`, and install what it needs
+        #[arg(long, value_name = "RIG")]
+        on: Option<Rig>,
     },
     /// Check products against a CPU reference; by default a self-check of about a minute
     #[command(after_help = PROBLEMS)]
@@ -39,15 +47,31 @@ enum Command {
         /// Check only the candidates with these names, which `explain` lists
         #[arg(long, value_name = "NAME", value_delimiter = ',', conflicts_with = "all_algorithms")]
         algorithm: Vec<String>,
+        /// Run on this rig, and install what it needs
+        #[arg(long, value_name = "RIG")]
+        on: Option<Rig>,
+        #[command(flatten)]
+        msl: rigs::msl::Flags,
     },
     /// Show how a product is planned, and why
     #[command(after_help = PROBLEMS)]
     Explain {
         #[command(flatten)]
         common: Common,
-        /// Print the shaders too
+        /// Plan for a device that is not here
+        #[arg(long = "as", value_name = "DEVICE", conflicts_with = "adapter")]
+        preset: Option<Preset>,
+        #[command(flatten)]
+        flags: explain::Flags,
+    },
+    /// Report the registers and spills of the chosen kernels, as Mesa compiles them for AMD or Intel
+    #[command(after_help = PROBLEMS)]
+    Registers {
+        #[command(flatten)]
+        common: Common,
+        /// The GPU to compile for
         #[arg(long)]
-        wgsl: bool,
+        gpu: rigs::registers::Gpu,
     },
     /// Measure the adapter and fit the cost model, in under a minute
     Calibrate {
@@ -67,6 +91,11 @@ enum Project {
     Test {
         /// Passed on to the tests
         filters: Vec<String>,
+    },
+    /// Compile a covering set of kernels with every back end's compiler, and verify on every rig
+    Backends {
+        /// Only these checks
+        checks: Vec<backends::Check>,
     },
     /// Build and run each README's program outside the checkout, from git and from packaged crates
     Package,
@@ -122,8 +151,23 @@ impl Common {
         problems.retain(|listed| {
             self.pattern.as_ref().is_none_or(|pattern| pattern.is_match(&listed.label()))
         });
-        anyhow::ensure!(!problems.is_empty(), "there are no problems to run");
+        ensure!(!problems.is_empty(), "there are no problems to run");
         Ok((problems, built_in))
+    }
+
+    fn job(&self, words: &[String], all: bool, names: Vec<String>) -> Result<verify::Job> {
+        let (problems, built_in) = self.problems(words, "f32", include_str!("self_check.txt"))?;
+        let breadth = match (all, built_in) {
+            _ if !names.is_empty() => Breadth::Named(names),
+            (true, _) => Breadth::All,
+            (false, true) => Breadth::Families,
+            (false, false) => Breadth::Chosen,
+        };
+        let max_scratch = self.max_scratch.unwrap_or(u64::MAX);
+        let rig =
+            std::env::var(rigs::OUTER_RIG).map_or(String::new(), |rig| format!(" --on={rig}"));
+        let command = format!("cargo xtask verify{}{rig}", self.device);
+        Ok(verify::Job { problems, breadth, max_scratch, command })
     }
 }
 
@@ -133,29 +177,55 @@ pub fn run(args: Vec<String>) -> Result<ExitCode> {
         Command::Project(Project::Test { filters }) => project::test(&filters)?,
         Command::Project(Project::Package) => project::package()?,
         Command::Project(Project::Cross) => project::cross()?,
+        Command::Project(Project::Backends { checks }) => backends::run(&checks)?,
+        Command::Explain { common, preset: Some(preset), flags } => {
+            let (planner, problems) =
+                (common.device.planner_of(preset)?, common.problems(&words, "f32", "")?);
+            explain::run(&planner, common.preferences(), &problems.0, &flags)?
+        }
+        Command::Verify { on, msl, .. } if on != Some(Rig::Msl) && msl != Default::default() => {
+            bail!("`--as` and `--subgroup-size` need `--on=msl`")
+        }
+        Command::Bench { on: Some(Rig::Wine), .. }
+        | Command::Verify { on: Some(Rig::Wine), .. } => {
+            rigs::wine::xtask(&without_rig(&args[1..]))?
+        }
+        Command::Bench { on: Some(Rig::Validation), .. }
+        | Command::Verify { on: Some(Rig::Validation), .. } => {
+            rigs::validation::xtask(&without_rig(&args[1..]))?
+        }
+        Command::Bench { on: Some(rig), .. } => bail!("`bench` does not run on `{rig}`"),
+        Command::Verify { common, all_algorithms, algorithm, on: Some(rig), msl } => {
+            let mut job = common.job(&words, all_algorithms, algorithm)?;
+            job.command += &format!(" --on={rig}{msl}");
+            match rig {
+                Rig::Msl => rigs::msl::verify(&job, &common.device, &msl)?,
+                _ => rigs::web::verify(rig, job, &common.device)?,
+            }
+        }
+        Command::Registers { gpu, .. } if std::env::var_os(rigs::OUTER_RIG).is_none() => {
+            rigs::registers::report(gpu, &args[1..])?
+        }
+        Command::Registers { common, .. } => {
+            let (problems, _) = common.problems(&words, "f32,f16", HEADLINE)?;
+            // Nothing runs on that driver, so its matrices would fail the check.
+            let engine = common.device.engine(wgemm::EngineOptions::default().skip_self_check())?;
+            rigs::registers::plan_all(&engine, common.preferences(), &problems)?
+        }
         _ if !lavapipe::has_adapter(false) => lavapipe::rerun(&args[1..])?,
-        Command::Bench { common, flags } => {
-            let (problems, built_in) =
-                common.problems(&words, "f32,f16", include_str!("../../benches/headline.txt"))?;
+        Command::Bench { common, flags, .. } => {
+            let (problems, built_in) = common.problems(&words, "f32,f16", HEADLINE)?;
             bench::run(&common.device, common.preferences(), &flags, problems, built_in)?
         }
-        Command::Verify { common, all_algorithms, algorithm } => {
-            let (problems, built_in) =
-                common.problems(&words, "f32", include_str!("self_check.txt"))?;
-            let breadth = match (all_algorithms, built_in) {
-                _ if !algorithm.is_empty() => verify::Breadth::Named(&algorithm),
-                (true, _) => verify::Breadth::All,
-                (false, true) => verify::Breadth::Families,
-                (false, false) => verify::Breadth::Chosen,
-            };
-            verify::run(&common.device, common.preferences(), breadth, &problems)?
+        Command::Verify { common, all_algorithms, algorithm, .. } => {
+            let job = common.job(&words, all_algorithms, algorithm)?;
+            job.run(&common.device.engine(verify::options())?, &check::submit)?
         }
-        Command::Explain { common, wgsl } => explain::run(
-            &common.device,
-            common.preferences(),
-            &common.problems(&words, "f32", "")?.0,
-            wgsl,
-        )?,
+        Command::Explain { common, flags, .. } => {
+            let (problems, _) = common.problems(&words, "f32", "")?;
+            let engine = common.device.engine(wgemm::EngineOptions::default())?;
+            explain::run(engine.planner(), common.preferences(), &problems, &flags)?
+        }
         Command::Calibrate { device, out } => {
             let engine = device.engine(wgemm::EngineOptions::default())?;
             let (profile, capabilities) = (engine.calibrate()?, engine.planner().capabilities());
@@ -167,6 +237,19 @@ pub fn run(args: Vec<String>) -> Result<ExitCode> {
         }
     };
     Ok(if succeeded { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// What the command line calls a value of a flag.
+pub fn name_of(value: &impl ValueEnum) -> String {
+    value.to_possible_value().expect("no value is hidden").get_name().into()
+}
+
+/// The arguments for the process that a rig starts.
+fn without_rig(args: &[String]) -> Vec<String> {
+    let is_rig = |i: usize| {
+        args[i] == "--on" || args[i].starts_with("--on=") || (i > 0 && args[i - 1] == "--on")
+    };
+    (0..args.len()).filter(|&i| !is_rig(i)).map(|i| args[i].clone()).collect()
 }
 
 /// Parts our own flags, which hold for the whole run, from the list of problems, where order counts.

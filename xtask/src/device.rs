@@ -4,14 +4,20 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail};
 use pollster::block_on;
-use wgemm::wgpu::{self, DeviceType, Features};
-use wgemm::{Capabilities, Engine, EngineOptions, Profile};
+use wgemm::wgpu::{self, DeviceType};
+use wgemm::{Capabilities, Engine, EngineOptions, Planner, Profile};
+
+use crate::preset::Preset;
+use crate::stand_in;
 
 #[derive(clap::Args, Clone, Debug, Default)]
 pub struct DeviceFlags {
     /// Pick the adapter by a part of its name
     #[arg(long, value_name = "NAME")]
     pub adapter: Option<String>,
+    /// Plan as if the adapter had this name; with an empty one, as for a card that nobody knows
+    #[arg(long, value_name = "NAME")]
+    pub rename: Option<String>,
     /// The device to ask for
     #[arg(long, value_enum, default_value_t)]
     pub limits: Limits,
@@ -67,7 +73,7 @@ impl DeviceFlags {
     /// As [`Self::engine`], with the last word on the device's descriptor.
     pub fn engine_with(
         &self,
-        mut options: EngineOptions,
+        options: EngineOptions,
         edit: impl FnOnce(&mut wgpu::DeviceDescriptor<'_>),
     ) -> Result<Engine> {
         let adapter = self.adapter()?;
@@ -77,13 +83,45 @@ impl DeviceFlags {
         };
         edit(&mut descriptor);
         let (device, queue) = block_on(adapter.request_device(&descriptor))?;
-        if let Some(path) = &self.profile {
-            let profile = Profile::load(path, &Capabilities::of(&adapter, &device));
-            options =
-                options.profile(profile.with_context(|| format!("cannot use {}", path.display()))?);
-        }
-        let options = self.exclude.iter().fold(options, EngineOptions::exclude);
+        let adapter = match &self.rename {
+            Some(name) => stand_in::adapter(Capabilities {
+                name: name.clone(),
+                ..Capabilities::of(&adapter, &device)
+            }),
+            None => adapter,
+        };
+        let options = self.applied(options, &Capabilities::of(&adapter, &device))?;
         Ok(Engine::with_options(&adapter, &device, &queue, options)?)
+    }
+
+    /// A preset, as these flags would have it.
+    pub fn capabilities_of(&self, preset: Preset) -> Capabilities {
+        let mut capabilities = preset.capabilities();
+        if self.limits == Limits::Default {
+            (capabilities.features, capabilities.limits) = Default::default();
+        }
+        capabilities.name = self.rename.clone().unwrap_or(capabilities.name);
+        capabilities
+    }
+
+    /// A planner for a preset. It needs no adapter.
+    pub fn planner_of(&self, preset: Preset) -> Result<Planner> {
+        let capabilities = self.capabilities_of(preset);
+        let profile = self.profile_for(&capabilities)?;
+        let mut planner = Planner::new(capabilities, profile);
+        self.exclude.iter().try_for_each(|name| planner.exclude(name))?;
+        Ok(planner)
+    }
+
+    /// `options`, with the profile and the exclusions that these flags give.
+    pub fn applied(&self, options: EngineOptions, device: &Capabilities) -> Result<EngineOptions> {
+        let options = options.profile(self.profile_for(device)?);
+        Ok(self.exclude.iter().fold(options, EngineOptions::exclude))
+    }
+
+    fn profile_for(&self, device: &Capabilities) -> Result<Profile> {
+        let Some(path) = &self.profile else { return Ok(Profile::for_device(device)) };
+        Profile::load(path, device).with_context(|| format!("cannot use {}", path.display()))
     }
 
     fn adapter(&self) -> Result<wgpu::Adapter> {
@@ -107,29 +145,12 @@ impl DeviceFlags {
     }
 }
 
-/// Two lines that name the adapter and its fast paths.
-pub fn describe(engine: &Engine) -> String {
-    let device = engine.planner().capabilities();
-    let paths = [
-        ("16×16 matrices", device.has_matrices(16)),
-        ("8×8 matrices", device.has_matrices(8)),
-        ("f16 shaders", device.features.contains(Features::SHADER_F16)),
-        ("immediates", device.features.contains(Features::IMMEDIATES)),
-    ];
-    let paths: String =
-        paths.iter().filter(|(_, has)| *has).map(|(name, _)| format!("{name}, ")).collect();
-    let memory = device.limits.max_compute_workgroup_storage_size >> 10;
-    format!(
-        "{} ({}, {})\nfast paths: {paths}{memory} KiB of workgroup memory",
-        device.name, device.backend, device.driver
-    )
-}
-
 /// The flags that would make this device again, each after a space.
 impl std::fmt::Display for DeviceFlags {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let flags = [
             self.adapter.as_ref().map(|name| format!("--adapter={name:?}")),
+            self.rename.as_ref().map(|name| format!("--rename={name:?}")),
             (self.limits == Limits::Default).then(|| "--limits=default".into()),
             self.profile.as_ref().map(|path| format!("--profile={path:?}")),
         ];

@@ -2,6 +2,7 @@
 
 use std::ffi::OsString;
 use std::io::ErrorKind;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -42,9 +43,7 @@ fn install() -> Result<Vec<(&'static str, OsString)>> {
         "install your GPU's driver: wgpu needs Vulkan, Metal or DX12"
     );
     let prefix = project::target().join("lavapipe");
-    let manifest =
-        prefix.join(format!("share/vulkan/icd.d/lvp_icd.{}.json", std::env::consts::ARCH));
-    if !manifest.exists() {
+    if !manifest(&prefix).exists() {
         let mut create = Command::new("micromamba");
         create
             .args(["create", "--yes", "--quiet", "--channel", "conda-forge", "--prefix"])
@@ -57,11 +56,20 @@ fn install() -> Result<Vec<(&'static str, OsString)>> {
             status => ensure!(status?.success(), "micromamba could not install mesa-lavapipe"),
         }
     }
+    environment(&prefix)
+}
+
+/// The variables that lead to the lavapipe in a conda environment.
+pub fn environment(prefix: &Path) -> Result<Vec<(&'static str, OsString)>> {
     let others = std::env::var_os("LD_LIBRARY_PATH")
         .into_iter()
         .flat_map(|paths| Vec::from_iter(std::env::split_paths(&paths)));
     let libraries = std::env::join_paths([prefix.join("lib")].into_iter().chain(others))?;
-    Ok(vec![("VK_DRIVER_FILES", manifest.into()), ("LD_LIBRARY_PATH", libraries)])
+    Ok(vec![("VK_DRIVER_FILES", manifest(prefix).into()), ("LD_LIBRARY_PATH", libraries)])
+}
+
+fn manifest(prefix: &Path) -> PathBuf {
+    prefix.join(format!("share/vulkan/icd.d/lvp_icd.{}.json", std::env::consts::ARCH))
 }
 
 fn from_debian() -> Result<()> {

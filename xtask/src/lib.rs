@@ -1,15 +1,38 @@
-//! wgemm's command line, and the harness that its tests share.
+//! wgemm's command line, and the harness that its tests and rigs share.
 #![allow(missing_docs, reason = "this crate is not published")]
 
-pub mod bench;
+pub mod browser;
 pub mod case;
-mod cli;
-pub mod device;
-mod explain;
-mod lavapipe;
+pub mod check;
 pub mod list;
 pub mod oracle;
+pub mod placed;
+
+// A build for the browser leaves the rest out.
+#[cfg(not(target_family = "wasm"))]
+pub mod backends;
+#[cfg(not(target_family = "wasm"))]
+pub mod bench;
+#[cfg(not(target_family = "wasm"))]
+mod cli;
+#[cfg(not(target_family = "wasm"))]
+pub mod device;
+#[cfg(not(target_family = "wasm"))]
+pub mod emit;
+#[cfg(not(target_family = "wasm"))]
+mod explain;
+#[cfg(not(target_family = "wasm"))]
+mod lavapipe;
+#[cfg(not(target_family = "wasm"))]
+pub mod preset;
+#[cfg(not(target_family = "wasm"))]
 mod project;
+#[cfg(not(target_family = "wasm"))]
+mod rigs;
+#[cfg(not(target_family = "wasm"))]
+pub mod stand_in;
+#[cfg(not(target_family = "wasm"))]
 pub mod verify;
 
+#[cfg(not(target_family = "wasm"))]
 pub use cli::run;

@@ -17,7 +17,7 @@ const CRATES: [(&str, &str); 5] = [
     ("wgemm", "crates/gemm"),
 ];
 
-fn root() -> &'static Path {
+pub fn root() -> &'static Path {
     Path::new(env!("CARGO_MANIFEST_DIR")).parent().expect("xtask is inside the workspace")
 }
 
@@ -25,13 +25,13 @@ pub fn target() -> PathBuf {
     std::env::var_os("CARGO_TARGET_DIR").map_or_else(|| root().join("target"), PathBuf::from)
 }
 
-fn cargo(args: &[&str]) -> Command {
+pub fn cargo(args: &[&str]) -> Command {
     let mut command = Command::new("cargo");
     command.args(args).current_dir(root());
     command
 }
 
-fn require(command: &mut Command) -> Result<()> {
+pub fn require(command: &mut Command) -> Result<()> {
     ensure!(
         command.status().with_context(|| format!("cannot start {command:?}"))?.success(),
         "{command:?} failed"

@@ -10,8 +10,9 @@ use proptest::test_runner::{RngSeed, TestRunner};
 use wgemm::DType::*;
 use wgemm::{Argument, BinaryOp, DType, Engine, Matrix, Of, PostOp, Preferences, Sums, Table};
 use xtask::case::Case;
+use xtask::check::{Breadth, algorithms};
 use xtask::oracle::Oracle;
-use xtask::verify::{Breadth, Placed, algorithms};
+use xtask::placed::Placed;
 
 #[test]
 fn every_entry_that_the_device_can_run() {
@@ -24,14 +25,14 @@ fn every_entry_that_the_device_can_run() {
     let (engine, mut ran) = (engine(), BTreeSet::new());
     for case in cases(lines) {
         let (names, planner) = (
-            algorithms(&engine, &case, Preferences::default(), Breadth::All).unwrap(),
+            algorithms(&engine, &case, Preferences::default(), &Breadth::All).unwrap(),
             engine.planner(),
         );
         let new = names
             .iter()
             .map(|algorithm| planner.name(algorithm.id()))
             .filter(|name| !name.contains('+') && ran.insert(name.clone()));
-        check_case(&engine, &case, Breadth::Named(&Vec::from_iter(new)));
+        check_case(&engine, &case, Breadth::Named(new.collect()));
     }
     let side = |name: &str| {
         name.strip_prefix("matrix").map(|rest| if rest.starts_with('8') { 8 } else { 16 })
@@ -47,12 +48,12 @@ fn cooperative_matrices_in_every_layout() {
     let lines = "--dt=f16 --stag=ab,ba --wtag=ab,ba 72x88:88x80 --stag=ab 37x45:45x35 --dt=s8:u8:s32 --attr-zero-points=src:common:-128:s8 33x1100:1100x35";
     let engine = engine();
     for case in cases(lines) {
-        let all = algorithms(&engine, &case, Preferences::default(), Breadth::All).unwrap();
+        let all = algorithms(&engine, &case, Preferences::default(), &Breadth::All).unwrap();
         let tensor = all.iter().filter(|algorithm| {
             algorithm.uses_tensor_ops() && algorithm.id().repacks == 0 && algorithm.id().slices == 1
         });
         let names = Vec::from_iter(tensor.map(|algorithm| engine.planner().name(algorithm.id())));
-        assert!(!check_case(&engine, &case, Breadth::Named(&names)).is_empty());
+        assert!(!check_case(&engine, &case, Breadth::Named(names.to_vec())).is_empty());
     }
 }
 
@@ -70,7 +71,7 @@ fn tiles_walk_all_of_k_in_orders_of_their_own() {
     };
     for case in cases(lines) {
         let names = [two_passes, "tiles-32x32x16"].map(String::from);
-        assert_eq!(check_case(&engine, &case, Breadth::Named(&names)).len(), 2);
+        assert_eq!(check_case(&engine, &case, Breadth::Named(names.to_vec())).len(), 2);
     }
 }
 
@@ -95,7 +96,7 @@ fn inputs_share_a_buffer_on_every_main_loop() {
     for (flags, args, expected) in calls {
         let case = case(&format!("{flags} 64x64:64x64"));
         let families =
-            algorithms(&engine, &case, Preferences::default(), Breadth::Families).unwrap();
+            algorithms(&engine, &case, Preferences::default(), &Breadth::Families).unwrap();
         assert!(families.iter().any(|algorithm| algorithm.uses_tensor_ops()));
         for algorithm in families {
             let plan = engine
@@ -119,7 +120,7 @@ fn integer_sums_on_matrix_units_stay_exact_at_the_extremes() {
 fn a_repack_nests_a_child_that_splits_k() {
     let (engine, case) =
         (bare_engine(), case("--dt=f16 --wtag=ba --offsets=1:1:1 32x4099:4099x32"));
-    let all = algorithms(&engine, &case, Preferences::default(), Breadth::All).unwrap();
+    let all = algorithms(&engine, &case, Preferences::default(), &Breadth::All).unwrap();
     let nested = all
         .into_iter()
         .find(|algorithm| algorithm.id().repacks == 3 && algorithm.id().slices > 1)
@@ -224,7 +225,7 @@ fn random_case(seed: u64) -> Case {
 
 /// Each case runs on one candidate, drawn by main loop first so that all of them get their turn.
 /// PROPTEST_CASES and PROPTEST_RNG_SEED widen the search.
-fn random_cases(engine: &Engine, seed: u64) {
+fn random_cases(engine: &Engine, seed: u64, edit: fn(Case) -> Case) {
     let defaults = ProptestConfig::default();
     let cases = if std::env::var_os("PROPTEST_CASES").is_some() { defaults.cases } else { 24 };
     let rng_seed =
@@ -240,7 +241,7 @@ fn random_cases(engine: &Engine, seed: u64) {
         let outline = engine.planner().outline(&case.desc(), &Preferences::default());
         prop_assume!(!matches!(outline, Err(wgemm::Error::Limit { .. })));
         let names = |breadth| {
-            let algorithms = algorithms(engine, &case, Preferences::default(), breadth).unwrap();
+            let algorithms = algorithms(engine, &case, Preferences::default(), &breadth).unwrap();
             Vec::from_iter(algorithms.iter().map(|algorithm| engine.planner().name(algorithm.id())))
         };
         let prefix = family.get(&names(Breadth::Families))[..4].to_owned();
@@ -248,8 +249,7 @@ fn random_cases(engine: &Engine, seed: u64) {
             names(Breadth::All).into_iter().filter(|name| name.starts_with(&prefix)),
         );
         assert_eq!(
-            check_case(engine, &case, Breadth::Named(std::slice::from_ref(index.get(&related))))
-                .len(),
+            check_case(engine, &case, Breadth::Named(vec![index.get(&related).clone()])).len(),
             1
         );
         Ok(())
@@ -257,7 +257,7 @@ fn random_cases(engine: &Engine, seed: u64) {
     runner
         .run(
             &(
-                any::<u64>().prop_map(move |drawn| random_case(drawn ^ seed)),
+                any::<u64>().prop_map(move |drawn| edit(random_case(drawn ^ seed))),
                 any::<prop::sample::Index>(),
                 any::<prop::sample::Index>(),
             ),
@@ -268,15 +268,20 @@ fn random_cases(engine: &Engine, seed: u64) {
 
 #[test]
 fn random_cases_on_a_recommended_device() {
-    random_cases(&engine(), 1);
+    random_cases(&engine(), 1, |case| case);
 }
 
 #[test]
 fn random_cases_on_default_limits() {
-    random_cases(&bare_engine(), 2);
+    random_cases(&bare_engine(), 2, |case| case);
 }
 
 #[test]
 fn random_cases_in_small_windows() {
-    random_cases(&cramped_engine(4096), 3);
+    random_cases(&cramped_engine(4096), 3, |case| case);
+}
+
+#[test]
+fn random_cases_in_one_buffer_on_the_web() {
+    random_cases(&web_engine(32 << 10), 4, |case| Case { one_buffer: true, ..case });
 }

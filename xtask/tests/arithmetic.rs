@@ -5,9 +5,9 @@ mod common;
 use common::*;
 use wgemm::Argument::{self, Bias, PostOp, Scale, ZeroPoint};
 use wgemm::{DType, Of};
+use xtask::check::Breadth::{Chosen, Families, Named};
 use xtask::oracle::{Oracle, Tensor};
-use xtask::verify::Breadth::{Chosen, Families, Named};
-use xtask::verify::Placed;
+use xtask::placed::Placed;
 
 const A: Argument = Argument::A;
 const B: Argument = Argument::B;
@@ -137,13 +137,13 @@ fn sum_ab_is_fused_into_tiled_kernels() {
         "--dt=f16 --sum-ab=a,b --beta=0.5 --stag=abc --wtag=abc 2x70x44:2x44x72 --beta=0 --stag=ba --wtag=ba --dtag=ba 72x40:40x40",
     ) {
         let whole = wgemm::Preferences::default().max_scratch(0);
-        for algorithm in xtask::verify::algorithms(&engine, &case, whole, Families).unwrap() {
+        for algorithm in xtask::check::algorithms(&engine, &case, whole, &Families).unwrap() {
             let (name, outline) = (
                 engine.planner().name(algorithm.id()),
                 engine.planner().outline(&case.desc(), &whole.algorithm(algorithm)),
             );
             if outline.unwrap().to_string().contains("with sum_ab") {
-                check_case(&engine, &case, xtask::verify::Breadth::Named(&[name]));
+                check_case(&engine, &case, xtask::check::Breadth::Named(vec![name]));
             } else {
                 assert!(!name.starts_with("tiles"), "{}", case.desc());
             }
@@ -219,7 +219,7 @@ fn one_row_reads_every_block_format_inside_b_and_at_its_edge() {
         1x2304:2304x22";
     let names = ["rows4k-1x16x1024".to_owned()];
     for engine in [engine(), bare_engine()] {
-        assert_eq!(check(&engine, lines, Named(&names)).len(), 6);
+        assert_eq!(check(&engine, lines, Named(names.to_vec())).len(), 6);
     }
 }
 

@@ -7,9 +7,9 @@ use common::*;
 use pollster::block_on;
 use wgemm::DType::{F32, S8};
 use wgemm::{Argument, Error, GemmArgs, GemmDesc, Location, Matrix, Of, Preferences};
+use xtask::check::Breadth::{All, Chosen, Families};
 use xtask::oracle::Oracle;
-use xtask::verify::Breadth::{All, Chosen, Families};
-use xtask::verify::Placed;
+use xtask::placed::Placed;
 
 const TYPES: &str = "f32,f16,bf16,s8:s8:s32,u8:s8:u8,u8:u4:s8,f16:s4:f16,f32:u8:bf16";
 
@@ -69,7 +69,7 @@ fn every_run_gives_the_same_bits() {
     let (engine, case) = (engine(), case("4x8192:8192x64"));
     let oracle = Oracle::new(&case);
     for algorithm in
-        xtask::verify::algorithms(&engine, &case, Preferences::default(), Families).unwrap()
+        xtask::check::algorithms(&engine, &case, Preferences::default(), &Families).unwrap()
     {
         let plan =
             engine.plan_with(&case.desc(), &Preferences::default().algorithm(algorithm)).unwrap();
@@ -134,7 +134,10 @@ fn past_the_dispatch_limit() {
     let engine = bare_engine();
     check(&engine, "65536x1x1:65536x1x1", Chosen);
     let plain = ["plain".to_owned()];
-    assert_eq!(check(&engine, "560001x1:1x17", xtask::verify::Breadth::Named(&plain)), plain);
+    assert_eq!(
+        check(&engine, "560001x1:1x17", xtask::check::Breadth::Named(plain.to_vec())),
+        plain
+    );
 }
 
 #[test]

@@ -8,7 +8,7 @@ use common::*;
 use wgemm::Argument;
 use xtask::list::{Reader, parse};
 use xtask::oracle::{GUARD, Method, Oracle};
-use xtask::verify::Placed;
+use xtask::placed::Placed;
 
 fn xtask(args: &str, variables: &[(&str, &str)]) -> (bool, String) {
     let output = Command::new(env!("CARGO_BIN_EXE_xtask"))
@@ -178,6 +178,35 @@ fn bench_writes_json_and_a_chart_in_which_names_stay_text() {
             && rows[0]["tuned_us"].is_null()
     );
     assert!(std::fs::read_to_string(svg).unwrap().contains(">&lt;a&amp;b&gt;, f32<"));
+}
+
+#[test]
+fn explain_writes_each_back_ends_files_without_an_adapter() {
+    let starts: [(_, _, &[u8]); 4] = [
+        ("apple", "metal", b"// language: metal"),
+        ("dx12-fxc", "hlsl", b"struct NagaConstants"),
+        ("amd", "spv", &0x0723_0203u32.to_le_bytes()),
+        ("web", "wgsl", b"struct View"),
+    ];
+    for (device, extension, start) in starts {
+        let folder = tempfile::tempdir().unwrap();
+        let args =
+            format!("explain --as={device} --emit={}/new 8x65536:65536x8", folder.path().display());
+        let (passed, output) = xtask(&args, &[("WGPU_BACKEND", "noop")]);
+        assert!(passed, "{output}");
+        let files = Vec::from_iter(
+            std::fs::read_dir(folder.path().join("new")).unwrap().map(|it| it.unwrap().path()),
+        );
+        // The product and its reduction.
+        assert_eq!(files.len(), 2);
+        for file in files {
+            assert!(
+                file.extension().unwrap() == extension
+                    && std::fs::read(&file).unwrap().starts_with(start),
+                "{file:?}"
+            );
+        }
+    }
 }
 
 #[test]

@@ -19,10 +19,11 @@ pub use self::chart::chart;
 use self::cublas::Cublas;
 pub use self::report::Row;
 use crate::case::Case;
-use crate::device::{self, DeviceFlags};
+use crate::check;
+use crate::device::DeviceFlags;
 use crate::list::{self, Listed};
 use crate::oracle::Oracle;
-use crate::verify::Placed;
+use crate::placed::Placed;
 
 #[derive(clap::Args)]
 pub struct Flags {
@@ -67,7 +68,7 @@ pub fn run(
     built_in: bool,
 ) -> Result<bool> {
     let engine = device.engine(EngineOptions::default())?;
-    println!("{}", device::describe(&engine));
+    println!("{}", check::describe(engine.planner().capabilities()));
     let adapter = engine.planner().capabilities().name.clone();
     let cublas = flags.vs.as_ref().map(|_| Cublas::new(&adapter)).transpose()?;
     let bench = Bench { stopwatch: Stopwatch::new(&engine)?, engine, cublas, preferences, flags };

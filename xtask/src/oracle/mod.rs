@@ -46,7 +46,10 @@ impl Oracle {
             edit(argument, &mut tensor);
             (argument, tensor)
         };
-        let tensors = desc.operands().enumerate().map(tensor).collect();
+        let mut tensors: BTreeMap<_, _> = desc.operands().enumerate().map(tensor).collect();
+        for (argument, _) in desc.operands().filter(|(argument, _)| case.is_in_place(*argument)) {
+            tensors.insert(argument, tensors[&Argument::C].clone());
+        }
         let samples = product::sample(&tensors);
         Self {
             alpha: case.alpha.unwrap_or_else(|| alpha(case, &samples)),

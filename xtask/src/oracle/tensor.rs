@@ -13,6 +13,8 @@ use crate::case::{Case, shape, strides};
 
 /// The bytes before and after an output, which must not change.
 pub const GUARD: usize = 256;
+/// The same in one buffer, where the bindings of neighbours should overlap.
+const TIGHT_GUARD: usize = 16;
 
 /// NaN in every float type, and none that a GPU makes.
 const POISON: [u8; 2] = [0xA5, 0xFF];
@@ -34,7 +36,11 @@ impl Tensor {
     /// is not read is all poison.
     pub fn random(case: &Case, argument: Argument, matrix: Matrix, seed: u64) -> Self {
         let dtype = matrix.dtype();
-        let guard = if matches!(argument, Argument::C | Argument::Sums) { GUARD } else { 0 };
+        let guard = match argument {
+            Argument::C | Argument::Sums if case.one_buffer => TIGHT_GUARD,
+            Argument::C | Argument::Sums => GUARD,
+            _ => 0,
+        };
         let offset =
             if let Argument::Matrix(of) = argument { case.offsets[of as usize] } else { 0 };
         let length =

@@ -1,11 +1,12 @@
 //! Engines and helpers. Every test here needs an adapter, and fails without one.
 #![allow(dead_code, reason = "each test uses its own part")]
 
-use wgemm::{Argument, Engine, EngineOptions, Preferences};
+use wgemm::{Argument, Engine, EngineOptions, GemmArgs, Plan, Preferences};
 use xtask::case::Case;
+use xtask::check::{Breadth, Checker, algorithms, submit};
 use xtask::device::{DeviceFlags, Limits};
 use xtask::oracle::{Oracle, Tensor};
-use xtask::verify::{self, Breadth, Placed};
+use xtask::placed::Placed;
 
 pub fn options() -> EngineOptions {
     EngineOptions::default().protect_scratch().skip_self_check()
@@ -31,6 +32,33 @@ pub fn cramped_engine(binding: u64) -> Engine {
         .unwrap()
 }
 
+/// It plans as for a browser, and runs on the adapter that is here, with bindings of this size.
+pub fn web_engine(binding: u64) -> Engine {
+    let runtime = cramped_engine(binding).runtime().clone();
+    let adapter = xtask::stand_in::adapter(xtask::preset::Preset::Web.capabilities());
+    Engine::with_options(&adapter, runtime.device(), runtime.queue(), options()).unwrap()
+}
+
+/// Submits a call. If it was planned for a browser, it first applies WebGPU's rule that native wgpu
+/// lacks: no binding of a dispatch may overlap one that is writable.
+pub fn submit_apart(engine: &Engine, plan: &Plan, args: &GemmArgs<'_>) -> anyhow::Result<()> {
+    let on_the_web = engine.planner().capabilities().backend == wgemm::wgpu::Backend::BrowserWebGpu;
+    for launch in plan.bind(args)?.launches().iter().filter(|_| on_the_web) {
+        let (source, buffers) = (launch.source(), Vec::from_iter(launch.buffers()));
+        for (name, slice) in
+            buffers.iter().filter(|(name, _)| source.contains(&format!("read_write> {name}:")))
+        {
+            for (other_name, other) in buffers.iter().filter(|(other_name, _)| other_name != name) {
+                let apart = slice.buffer() != other.buffer()
+                    || slice.offset() + slice.size() <= other.offset()
+                    || other.offset() + other.size() <= slice.offset();
+                anyhow::ensure!(apart, "the bindings of {name} and {other_name} overlap");
+            }
+        }
+    }
+    submit(engine, plan, args)
+}
+
 pub fn cases(lines: &str) -> Vec<Case> {
     xtask::list::parse(lines).unwrap().into_iter().map(|listed| listed.case.unwrap()).collect()
 }
@@ -40,8 +68,14 @@ pub fn case(line: &str) -> Case {
 }
 
 /// Checks a case against the reference, and returns the names of the algorithms that ran.
-pub fn check_case(engine: &Engine, case: &Case, breadth: Breadth<'_>) -> Vec<String> {
-    let outcomes = verify::check(engine, case, Preferences::default(), breadth);
+pub fn check_case(engine: &Engine, case: &Case, breadth: Breadth) -> Vec<String> {
+    let checker = Checker {
+        engine,
+        preferences: Preferences::default(),
+        breadth: &breadth,
+        execute: &submit_apart,
+    };
+    let outcomes = pollster::block_on(checker.case(case));
     let passed = |(name, outcome): (String, anyhow::Result<f64>)| match outcome {
         Ok(_) => name,
         Err(fault) => panic!("{} with {name}: {fault}", case.desc()),
@@ -53,8 +87,8 @@ pub fn check_case(engine: &Engine, case: &Case, breadth: Breadth<'_>) -> Vec<Str
         .collect()
 }
 
-pub fn check(engine: &Engine, lines: &str, breadth: Breadth<'_>) -> Vec<String> {
-    cases(lines).iter().flat_map(|case| check_case(engine, case, breadth)).collect()
+pub fn check(engine: &Engine, lines: &str, breadth: Breadth) -> Vec<String> {
+    cases(lines).iter().flat_map(|case| check_case(engine, case, breadth.clone())).collect()
 }
 
 /// Runs a case on given data with the best kernel of each main loop. Each must agree with the
@@ -74,7 +108,7 @@ pub fn run_with(
         let c = oracle.tensors[&Argument::C].after_call(placed.read(Argument::C).unwrap()).unwrap();
         (0..case.sizes()[1]).flat_map(|row| c.line([0, 0, 0, 0, row, 0], 5)).collect()
     };
-    verify::algorithms(engine, &case, Preferences::default(), Breadth::Families)
+    algorithms(engine, &case, Preferences::default(), &Breadth::Families)
         .unwrap()
         .into_iter()
         .map(run)

@@ -1,0 +1,1 @@
+// naga includes this header, and our kernels need nothing from it.

@@ -1,0 +1,104 @@
+//! A small set of kernels for each device, which between them reach every line of every template.
+
+use std::collections::{BTreeSet, HashSet};
+
+use anyhow::{Result, anyhow};
+use wgemm::Preferences;
+
+use crate::list;
+use crate::preset::Preset;
+
+/// The one file that is not a template, with its entry points.
+const WORDS: (&str, [&str; 2]) = ("stages/words.wgsl", ["fill", "copy"]);
+
+/// A kernel whose entry point is `main`.
+pub struct Kernel {
+    /// Fit for a file.
+    pub name: String,
+    /// The problem that it is for.
+    pub problem: String,
+    pub wgsl: String,
+}
+
+pub struct Covering {
+    pub kernels: Vec<Kernel>,
+    /// The lines of the templates that they hold, as `FILE:LINE`.
+    reached: BTreeSet<String>,
+}
+
+impl Covering {
+    /// Of the best candidate of each kind for each problem, the kernels that add something: an
+    /// entry, or a line of a template in a form that no earlier kernel has.
+    pub fn of(preset: Preset) -> Result<Self> {
+        let planner = preset.planner();
+        let (mut kernels, mut entries, mut lines) = (words(), HashSet::new(), HashSet::new());
+        for listed in list::parse(include_str!("covering.txt"))? {
+            let desc = listed.case.as_ref().map_err(|why| anyhow!("{listed}: {why}"))?.desc();
+            let mut kinds = HashSet::new();
+            for candidate in planner.rank(&desc, &Preferences::default())?.candidates {
+                let id = candidate.algorithm.id();
+                let name = planner.name(id);
+                let family = name.split(['-', '+']).next().map(str::to_owned);
+                let new_entry = entries.insert(id.entry);
+                if !kinds.insert((family, id.repacks, id.slices > 1)) && !new_entry {
+                    continue;
+                }
+                let named = Preferences::default().algorithm(candidate.algorithm);
+                let outline = planner.outline(&desc, &named)?;
+                for (index, traced) in outline.traced_shaders()?.iter().enumerate() {
+                    let known = lines.len();
+                    lines.extend(traced.lines().map(without_numbers));
+                    if lines.len() > known || (new_entry && index == 0) {
+                        let name = format!("{}-{name}-{index}", kernels.len());
+                        let wgsl = outline.shaders()?.swap_remove(index);
+                        kernels.push(Kernel { name, problem: listed.to_string(), wgsl });
+                    }
+                }
+            }
+        }
+        let reached = lines.iter().flat_map(|line| origins(line)).map(str::to_owned).collect();
+        Ok(Self { kernels, reached })
+    }
+}
+
+/// The lines of the templates that none of `coverings` reaches, as `FILE:LINE: TEXT`.
+pub fn unreached<'a>(coverings: impl IntoIterator<Item = &'a Covering>) -> Vec<String> {
+    let reached: BTreeSet<_> = coverings.into_iter().flat_map(|it| &it.reached).collect();
+    let templates = wgemm_shaders::FILES.iter().filter(|(path, _)| *path != WORDS.0);
+    let lines = templates.flat_map(|(path, text)| {
+        text.lines().zip(1..).map(move |(line, number)| (format!("{path}:{number}"), line))
+    });
+    lines
+        .filter(|(origin, line)| {
+            !line.is_empty() && !line.starts_with('#') && !reached.contains(origin)
+        })
+        .map(|(origin, line)| format!("{origin}: {line}"))
+        .collect()
+}
+
+fn words() -> Vec<Kernel> {
+    let (path, entry_points) = WORDS;
+    let kernel = |name: &str| Kernel {
+        name: name.into(),
+        problem: path.into(),
+        wgsl: wgemm_shaders::file(path)
+            .unwrap_or_default()
+            .replace(&format!("fn {name}("), "fn main("),
+    };
+    entry_points.map(kernel).into()
+}
+
+/// A traced line with the digits left out of its code, so that unrolled copies are alike.
+fn without_numbers(line: &str) -> String {
+    let mut in_origin = false;
+    let word = |word: &str| {
+        in_origin = (in_origin || word.ends_with("/*")) && word != "*/";
+        word.replace(|c: char| c.is_ascii_digit() && !in_origin, "")
+    };
+    Vec::from_iter(line.split(' ').map(word)).join(" ")
+}
+
+/// The places that a traced line comes from. A macro adds its own.
+fn origins(line: &str) -> impl Iterator<Item = &str> {
+    line.split("/* ").skip(1).filter_map(|rest| Some(rest.split_once(" */")?.0))
+}

@@ -1,0 +1,139 @@
+//! `cargo xtask backends`: every back end's compiler on a covering set, and a short list on every rig.
+
+mod compilers;
+pub mod covering;
+
+use std::process::Command;
+use std::time::Instant;
+
+use anyhow::Result;
+use clap::ValueEnum;
+
+use self::covering::Covering;
+use crate::browser::Request;
+use crate::cli::name_of;
+use crate::preset::Preset;
+use crate::project;
+use crate::rigs::{self, Rig, registers::Gpu};
+
+/// The devices whose covering sets go to spirv-val. `Nvidia` has the same kernels as `H200`.
+const VULKAN: [Preset; 3] = [Preset::H200, Preset::Amd, Preset::Intel];
+const OTHERS: [Preset; 4] = [Preset::Apple, Preset::Dx12Fxc, Preset::Dx12Dxc, Preset::Web];
+
+#[derive(ValueEnum, Clone, Copy, Debug, PartialEq)]
+pub enum Check {
+    /// The covering set reaches every line of every template
+    Coverage,
+    /// Its SPIR-V is valid
+    SpirvVal,
+    /// Its MSL compiles against the stand-in for Apple's header
+    Metal,
+    /// FXC compiles its HLSL
+    Fxc,
+    /// DXC 1.8 does
+    Dxc,
+    /// Tint compiles its WGSL
+    Tint,
+    /// `verify --on=msl`, with Apple's kernels and with 16×16 matrices
+    Msl,
+    /// `verify --on=wine`
+    Wine,
+    /// `verify --on=chromium`, and errors reach somebody there
+    Chromium,
+    /// `verify --on=dawn`, likewise
+    Dawn,
+    /// `verify --on=validation`
+    Validation,
+    /// No default choice for the headline sizes spills on Mesa's AMD and Intel compilers
+    Registers,
+    /// actionlint accepts the GitHub workflow
+    Workflow,
+}
+
+/// Runs the checks, or with none, all of them.
+pub fn run(checks: &[Check]) -> Result<bool> {
+    let mut report = Vec::new();
+    for &check in if checks.is_empty() { Check::value_variants() } else { checks } {
+        let name = name_of(&check);
+        println!("\n== {name}");
+        let start = Instant::now();
+        let passed = check.run().unwrap_or_else(|error| {
+            println!("error: {error:#}");
+            false
+        });
+        report.push((name, passed, start.elapsed().as_secs()));
+    }
+    println!();
+    for (name, passed, seconds) in &report {
+        println!("{name:<12} {:<6} {seconds:>4} s", if *passed { "passed" } else { "FAILED" });
+    }
+    Ok(report.iter().all(|(_, passed, _)| *passed))
+}
+
+impl Check {
+    fn run(self) -> Result<bool> {
+        match self {
+            Self::Coverage => {
+                let presets = VULKAN.into_iter().chain(OTHERS);
+                let unreached =
+                    covering::unreached(&presets.map(Covering::of).collect::<Result<Vec<_>>>()?);
+                unreached.iter().for_each(|line| println!("no kernel has {line}"));
+                Ok(unreached.is_empty())
+            }
+            Self::SpirvVal => compilers::spirv_val(&VULKAN),
+            Self::Metal => compilers::metal(),
+            Self::Fxc => compilers::fxc(),
+            Self::Dxc => compilers::dxc(),
+            Self::Tint => compilers::tint(),
+            Self::Msl => {
+                let mut passed = short_lists(Rig::Msl)?;
+                // Where the driver may choose, the same kernel meets subgroups of either size.
+                for device in [["--as=h200", "32"], ["--as=amd", "32"], ["--as=amd", "64"]] {
+                    let args = ["verify", "--on=msl", device[0], "--subgroup-size", device[1]];
+                    let problems = ["--dt=f16,s8:s8:s32", "--wtag=ba", "40x304:304x72"];
+                    passed &= xtask(&[&args[..], &[&entries("matrix16")], &problems].concat())?;
+                }
+                Ok(passed)
+            }
+            Self::Wine => short_lists(Rig::Wine),
+            Self::Chromium => on_the_web(Rig::Chromium),
+            Self::Dawn => on_the_web(Rig::Dawn),
+            Self::Validation => short_lists(Rig::Validation),
+            Self::Registers => Gpu::value_variants().iter().try_fold(true, |passed, gpu| {
+                let args = ["registers", &format!("--gpu={}", name_of(gpu)), &batch("spills.txt")];
+                Ok(xtask(&args)? && passed)
+            }),
+            Self::Workflow => {
+                let workflow = project::root().join(".github/workflows/ci.yml");
+                let program = rigs::install("actionlint")?.join("env/bin/actionlint");
+                Ok(Command::new(program).arg(workflow).status()?.success())
+            }
+        }
+    }
+}
+
+fn on_the_web(rig: Rig) -> Result<bool> {
+    Ok(short_lists(rig)? & rigs::web::run(rig, &Request::Errors)?)
+}
+
+/// The self-check, and then every entry that the rig's device has.
+fn short_lists(rig: Rig) -> Result<bool> {
+    let on = format!("--on={rig}");
+    Ok(xtask(&["verify", &on])? & xtask(&["verify", &on, &entries(""), &batch("entries.txt")])?)
+}
+
+/// The flag that names each entry that starts with `prefix`.
+fn entries(prefix: &str) -> String {
+    let planner = Preset::H200.planner();
+    let names = planner.entry_names().filter(|name| name.starts_with(prefix));
+    format!("--algorithm={}", Vec::from_iter(names).join(","))
+}
+
+/// The flag that reads a list beside this file.
+fn batch(list: &str) -> String {
+    format!("--batch={}", project::root().join("xtask/src/backends").join(list).display())
+}
+
+fn xtask(args: &[&str]) -> Result<bool> {
+    Ok(Command::new(std::env::current_exe()?).args(args).status()?.success())
+}

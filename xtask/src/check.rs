@@ -1,0 +1,172 @@
+//! Checking problems against the reference. This runs in a browser too.
+
+use std::collections::BTreeSet;
+use std::fmt;
+
+use anyhow::Result;
+use serde::{Deserialize, Serialize};
+use wgemm::wgpu::Features;
+use wgemm::{AlgorithmDesc, Capabilities, Engine, Error, GemmArgs, Plan, Preferences};
+
+use crate::case::Case;
+use crate::list::Listed;
+use crate::oracle::Oracle;
+use crate::placed::Placed;
+
+/// Which candidates to check.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub enum Breadth {
+    Chosen,
+    /// Those with these names.
+    Named(Vec<String>),
+    /// The best of each main loop.
+    Families,
+    All,
+}
+
+/// Runs one call, so that the next download sees its results.
+pub type Execute<'a> = &'a (dyn Fn(&Engine, &Plan, &GemmArgs<'_>) -> Result<()> + Sync);
+
+/// The usual [`Execute`].
+pub fn submit(engine: &Engine, plan: &Plan, args: &GemmArgs<'_>) -> Result<()> {
+    Ok(engine.runtime().submit(|pass| plan.record(pass, args))?)
+}
+
+pub struct Checker<'a> {
+    pub engine: &'a Engine,
+    pub preferences: Preferences,
+    pub breadth: &'a Breadth,
+    pub execute: Execute<'a>,
+}
+
+/// What became of one algorithm on one problem. Those that did not pass have a line to print.
+pub enum Outcome {
+    Passed,
+    Failed(String),
+    Skipped(String),
+}
+
+/// It prints as the last line of `verify`.
+#[derive(Default)]
+pub struct Tally {
+    passed: usize,
+    failed: usize,
+    skipped: usize,
+}
+
+impl Checker<'_> {
+    /// Checks a problem of a list. `command` would reproduce a failure, with the problem added.
+    pub async fn listed(&self, listed: &Listed, command: &str) -> Vec<Outcome> {
+        let skipped =
+            |reason: &dyn fmt::Display| Outcome::Skipped(format!("skipped: {listed}: {reason}"));
+        let outcomes = match &listed.case {
+            Ok(case) => self.case(case).await,
+            Err(reason) => return vec![skipped(reason)],
+        };
+        let outcome = |(name, outcome): (String, Result<f64>)| match outcome {
+            Ok(_) => Outcome::Passed,
+            Err(fault) => {
+                Outcome::Failed(format!("FAILED: {command} {listed} --algorithm={name} # {fault}"))
+            }
+        };
+        match outcomes {
+            Ok(outcomes) => outcomes.into_iter().map(outcome).collect(),
+            Err(reason @ (Error::Type { .. } | Error::Limit { .. })) => vec![skipped(&reason)],
+            Err(error) => vec![Outcome::Failed(format!("FAILED: {command} {listed} # {error}"))],
+        }
+    }
+
+    /// Runs a case with each algorithm, and gives their names and relative errors.
+    pub async fn case(&self, case: &Case) -> wgemm::Result<Vec<(String, Result<f64>)>> {
+        let algorithms = algorithms(self.engine, case, self.preferences, self.breadth)?;
+        let (oracle, mut outcomes) = (Oracle::new(case), Vec::new());
+        for algorithm in algorithms {
+            let name = self.engine.planner().name(algorithm.id());
+            outcomes.push((name, self.algorithm(&oracle, algorithm).await));
+        }
+        Ok(outcomes)
+    }
+
+    async fn algorithm(&self, oracle: &Oracle, algorithm: AlgorithmDesc) -> Result<f64> {
+        // It is named, so a kernel that does not build is a failure, and is not planned around.
+        let preferences = self.preferences.algorithm(algorithm).own_scratch();
+        let plan = self.engine.plan_async(&oracle.case.desc(), &preferences).await?;
+        let call = |_: &_| {
+            let placed = Placed::new(self.engine, oracle, plan.algorithm().scratch_size())?;
+            (self.execute)(self.engine, &plan, &placed.args()).map(|()| placed)
+        };
+        self.engine.runtime().capture_async(call).await??.judge(&plan).await
+    }
+}
+
+pub fn algorithms(
+    engine: &Engine,
+    case: &Case,
+    preferences: Preferences,
+    breadth: &Breadth,
+) -> wgemm::Result<Vec<AlgorithmDesc>> {
+    let (planner, desc) = (engine.planner(), case.desc());
+    let chosen = planner.outline(&desc, &preferences)?.algorithm();
+    let mut families = BTreeSet::new();
+    let wanted = |algorithm: &AlgorithmDesc| {
+        let family: String =
+            planner.name(algorithm.id()).chars().take_while(|&c| c != '-' && c != '+').collect();
+        let first = families.insert(family);
+        algorithm.id() != chosen.id()
+            && (*breadth == Breadth::All || (*breadth == Breadth::Families && first))
+    };
+    let ranked = planner
+        .rank(&desc, &preferences)?
+        .candidates
+        .into_iter()
+        .map(|candidate| candidate.algorithm);
+    Ok(match breadth {
+        Breadth::Named(names) => {
+            ranked.filter(|algorithm| names.contains(&planner.name(algorithm.id()))).collect()
+        }
+        _ => [chosen].into_iter().chain(ranked.filter(wanted)).collect(),
+    })
+}
+
+impl Tally {
+    /// Counts an outcome, and gives its line if it has one.
+    pub fn add(&mut self, outcome: Outcome) -> Option<String> {
+        let (count, line) = match outcome {
+            Outcome::Passed => (&mut self.passed, None),
+            Outcome::Failed(line) => (&mut self.failed, Some(line)),
+            Outcome::Skipped(line) => (&mut self.skipped, Some(line)),
+        };
+        *count += 1;
+        line
+    }
+
+    pub fn is_success(&self) -> bool {
+        self.failed == 0 && self.passed > 0
+    }
+}
+
+impl fmt::Display for Tally {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{} passed, {} failed, {} skipped", self.passed, self.failed, self.skipped)
+    }
+}
+
+/// Two lines that name the adapter and its fast paths.
+pub fn describe(device: &Capabilities) -> String {
+    let paths = [
+        ("16×16 matrices", device.has_matrices(16)),
+        ("8×8 matrices", device.has_matrices(8)),
+        ("f16 shaders", device.features.contains(Features::SHADER_F16)),
+        ("immediates", device.features.contains(Features::IMMEDIATES)),
+    ];
+    let paths: String =
+        paths.iter().filter(|(_, has)| *has).map(|(name, _)| format!("{name}, ")).collect();
+    let memory = device.limits.max_compute_workgroup_storage_size >> 10;
+    let name = if device.name.is_empty() { "An unnamed adapter" } else { &device.name };
+    let compiler = device.hlsl_compiler.map(|compiler| format!("{compiler:?}").to_uppercase());
+    let facts = [device.backend.to_str(), device.driver.trim(), compiler.as_deref().unwrap_or("")];
+    format!(
+        "{name} ({})\nfast paths: {paths}{memory} KiB of workgroup memory",
+        Vec::from_iter(facts.into_iter().filter(|fact| !fact.is_empty())).join(", ")
+    )
+}

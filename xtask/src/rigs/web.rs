@@ -1,0 +1,50 @@
+//! This crate built for WebGPU, and run in Chromium or on Dawn by `rigs/web.mts`.
+
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+
+use super::{Rig, cross_build, home, install, source};
+use crate::browser::{Request, Verify};
+use crate::device::{DeviceFlags, Limits};
+use crate::verify::Job;
+use crate::{lavapipe, project};
+
+pub fn verify(rig: Rig, job: Job, device: &DeviceFlags) -> Result<bool> {
+    ensure!(
+        device.adapter.is_none() && device.rename.is_none() && device.profile.is_none(),
+        "`{rig}` has one adapter, and takes no `--adapter`, `--rename` or `--profile`"
+    );
+    let Job { problems, breadth, max_scratch, command } = job;
+    let problems = problems.iter().map(|listed| format!("--reset {listed}\n")).collect();
+    let (default_limits, excluded) = (device.limits == Limits::Default, device.exclude.clone());
+    let request = Verify { problems, breadth, max_scratch, command, default_limits, excluded };
+    run(rig, &Request::Verify(request))
+}
+
+/// Has `browser::run` carry out a request.
+pub fn run(rig: Rig, request: &Request) -> Result<bool> {
+    let mut node = node(&rig.to_string())?;
+    if rig == Rig::Chromium {
+        install("chromium")?;
+    }
+    let build = ["rustc", "--package=xtask", "--lib", "--crate-type=cdylib"];
+    let wasm = cross_build("wasm32-unknown-unknown", &build)?.join("xtask.wasm");
+    let site = tempfile::tempdir_in(home())?;
+    let mut glue = project::cargo(&["run", "--quiet", "--package=web-glue", "--"]);
+    project::require(glue.arg(wasm).arg(site.path()))?;
+    std::fs::write(site.path().join("package.json"), r#"{ "type": "module" }"#)?;
+    std::fs::write(site.path().join("request.json"), serde_json::to_string(request)?)?;
+    Ok(node.arg(site.path()).status()?.success())
+}
+
+/// `web.mts` with one of its commands, on lavapipe where that needs a driver.
+pub fn node(command: &str) -> Result<Command> {
+    let packages = install("node")?;
+    let mut node = Command::new(packages.join("env/bin/node"));
+    node.arg(source("web.mts")).arg(command).env("NODE_PATH", packages.join("node_modules"));
+    if command != "chromium" {
+        node.envs(lavapipe::environment(&install("vulkan")?.join("env"))?);
+    }
+    Ok(node)
+}

@@ -1,0 +1,8 @@
+//! `web-glue NAME.wasm FOLDER` writes `NAME.js` and `NAME_bg.wasm`, which a page can import.
+
+fn main() -> anyhow::Result<()> {
+    let [_, wasm, folder] = &Vec::from_iter(std::env::args())[..] else {
+        anyhow::bail!("usage: web-glue NAME.wasm FOLDER");
+    };
+    wasm_bindgen_cli_support::Bindgen::new().input_path(wasm).web(true)?.generate(folder)
+}
