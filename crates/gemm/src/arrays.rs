@@ -2,8 +2,10 @@
 
 use ndarray::{Array, ArrayView, CowArray, Dimension, Slice};
 
-use crate::host::product_shape;
-use crate::{Argument, Element, Engine, Error, HostMatrix, Matrix, Result};
+use crate::describe::{Argument, Matrix};
+use crate::engine::Engine;
+use crate::error::{Error, Result};
+use crate::host::{Element, HostMatrix, product_shape};
 
 impl Engine {
     /// As [`Self::matmul_async`], for views with two to six axes and any strides, reversed axes

@@ -5,7 +5,8 @@ use wgemm_catalog::Rejection;
 use wgemm_kernel::{CompileError, DeviceError, LaunchError};
 use wgemm_scratch::{BookError, Damage, GrantError};
 
-use crate::{Argument, Axis, DType};
+use crate::describe::{Argument, Axis};
+use crate::format::DType;
 
 /// A result with wgemm's [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;

@@ -2,8 +2,12 @@
 
 use half::{bf16, f16};
 
+use crate::describe::{Argument, GemmArgs, GemmDesc, Matrix};
+use crate::engine::Engine;
+use crate::error::{Error, Result};
+use crate::format::DType;
 use crate::problem::BATCH_AXES;
-use crate::{Argument, DType, Engine, Error, GemmArgs, GemmDesc, Matrix, Preferences, Result};
+use crate::select::Preferences;
 
 /// A type that host matrices can hold.
 pub trait Element: bytemuck::Pod {

@@ -2,7 +2,10 @@
 
 use wgemm_kernel::Runtime;
 
-use crate::{Argument, DType, Element, Error, GemmArgs, GemmDesc, Location, Matrix, Of, Result};
+use crate::describe::{Argument, GemmArgs, GemmDesc, Location, Matrix, Of};
+use crate::error::{Error, Result};
+use crate::format::DType;
+use crate::host::Element;
 
 /// Weights stored `[outputs, inputs]`, as PyTorch and GGUF store them, with any scales and zero
 /// points. They supply their part of a description and of each call, so a layer's code is the same

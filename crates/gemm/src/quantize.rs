@@ -2,7 +2,10 @@
 
 use wgemm_kernel::Runtime;
 
-use crate::{Argument, DType, Error, LinearWeights, Matrix, Result};
+use crate::describe::{Argument, Matrix};
+use crate::error::{Error, Result};
+use crate::format::DType;
+use crate::linear::LinearWeights;
 
 /// The weights of a linear layer as 8-bit or 4-bit integers, to be the B of a product.
 ///

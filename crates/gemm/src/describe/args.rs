@@ -3,7 +3,7 @@
 use wgemm_scratch::Grantor;
 use wgpu::{Buffer, BufferSlice};
 
-use crate::{Argument, Axis, Of, ScratchKey};
+use crate::describe::{Argument, Axis, Of, ScratchKey};
 
 /// Where an operand starts: a buffer or a slice of one, and an offset into that in elements.
 ///

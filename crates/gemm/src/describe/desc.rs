@@ -2,7 +2,8 @@
 
 use std::ops::RangeInclusive;
 
-use crate::{Argument, Axis, DType, Matrix, Of, PostOp};
+use crate::describe::{Argument, Axis, Matrix, Of, PostOp};
+use crate::format::DType;
 
 /// The longest chain of post-ops.
 pub const MAX_POST_OPS: usize = 32;

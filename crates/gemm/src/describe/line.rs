@@ -5,7 +5,7 @@
 use std::fmt::{self, Display, Formatter};
 
 use super::matrix::MAX_RANK;
-use crate::{Argument, BinaryOp, GemmDesc, Math, Matrix, Of, PostOp, Sums, Table};
+use crate::describe::{Argument, BinaryOp, GemmDesc, Math, Matrix, Of, PostOp, Sums, Table};
 
 impl Display for GemmDesc {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {

@@ -1,6 +1,6 @@
 //! A matrix as a type, a shape and strides.
 
-use crate::DType;
+use crate::format::DType;
 
 /// Four batch axes, rows and columns.
 pub(crate) const MAX_RANK: usize = 6;

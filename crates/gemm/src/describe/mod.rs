@@ -3,15 +3,15 @@
 mod args;
 mod argument;
 mod desc;
-mod dtype;
 mod line;
 mod matrix;
 mod post_op;
+mod scratch_key;
 
 pub(crate) use args::Given;
 pub use args::{GemmArgs, Location, Scratch};
 pub use argument::{Argument, Axis, Of};
 pub use desc::{GemmDesc, MAX_POST_OPS, Math, Sums, Table};
-pub use dtype::DType;
 pub use matrix::Matrix;
 pub use post_op::{BinaryOp, PostOp};
+pub use scratch_key::ScratchKey;

@@ -2,7 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{DType, Matrix};
+use crate::describe::Matrix;
+use crate::format::DType;
 
 /// An operation on each element `x`, in f32, fused after the product and the bias.
 ///

@@ -5,9 +5,9 @@ mod faults;
 mod one_call;
 mod options;
 mod planning;
-mod pool;
 mod request;
 mod self_check;
+mod tuned;
 
 use std::collections::BTreeMap;
 use std::num::NonZeroUsize;
@@ -20,12 +20,12 @@ use wgemm_kernel::{CacheCounters, Kernel, KernelCache, LoadError, Runtime};
 
 pub use self::one_call::View;
 pub use self::options::EngineOptions;
-pub(crate) use self::pool::Lease;
-use self::pool::Pool;
-use crate::plan::Failures;
-use crate::shader::{self, KernelConfig};
-use crate::tune::Tuned;
-use crate::{Capabilities, Plan, Planner, Profile, Result};
+use self::tuned::Tuned;
+use crate::capabilities::Capabilities;
+use crate::error::Result;
+use crate::kernels::{self, KernelConfig};
+use crate::plan::{Failures, Plan, Pool};
+use crate::select::{Planner, Profile};
 
 /// Plans products on one device. Make one and share it: clones are cheap, and threads may plan and
 /// record at once.
@@ -61,7 +61,7 @@ pub(crate) struct Shared {
     /// The plans of [`Engine::gemm`].
     plans: Mutex<LruCache<one_call::Key, Plan>>,
     /// By the line that describes the problem.
-    pub tuned: RwLock<BTreeMap<String, Tuned>>,
+    tuned: RwLock<BTreeMap<String, Tuned>>,
     /// The time of the stopwatch's ballast at full clock, once that has been seen.
     pub warm_ballast_us: Mutex<Option<f32>>,
 }
@@ -201,7 +201,7 @@ impl Engine {
     /// The kernels compiled so far, with the driver's machine code on Vulkan, for
     /// [`Self::load_kernels`] in a later run.
     pub fn save_kernels(&self) -> Vec<u8> {
-        self.0.kernels.cache.save(&shader::generator())
+        self.0.kernels.cache.save(&kernels::generator())
     }
 
     /// Takes in saved kernels, and returns how many. They are a cache: after an error, which says
@@ -214,6 +214,6 @@ impl Engine {
     #[allow(unsafe_code)]
     pub unsafe fn load_kernels(&self, blob: &[u8]) -> Result<usize, LoadError> {
         // SAFETY: the caller's promise is the same.
-        unsafe { self.0.kernels.cache.load(blob, &shader::generator()) }
+        unsafe { self.0.kernels.cache.load(blob, &kernels::generator()) }
     }
 }

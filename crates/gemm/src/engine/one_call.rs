@@ -1,7 +1,9 @@
 //! The one-call road: views that carry their buffers, and plans that the engine keeps.
 
+use crate::describe::{GemmArgs, GemmDesc, Location, Matrix};
+use crate::engine::Engine;
+use crate::error::Result;
 use crate::plan::first_unit;
-use crate::{Engine, GemmArgs, GemmDesc, Location, Matrix, Result};
 
 /// A matrix, and where it is.
 #[derive(Clone, Copy, Debug)]

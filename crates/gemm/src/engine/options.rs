@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use crate::Profile;
+use crate::select::Profile;
 
 /// Options for [`Engine::new_async`](crate::Engine::new_async). The defaults suit production.
 #[derive(Clone, Debug)]

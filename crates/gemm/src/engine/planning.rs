@@ -3,10 +3,14 @@
 use wgemm_catalog::{AlgorithmDesc, AlgorithmId};
 use wgemm_kernel::{CompileError, DeviceError, Kernel, ProgramList};
 
-use crate::plan::{Resources, SPARE_BYTES};
+use crate::describe::GemmDesc;
+use crate::engine::Engine;
+use crate::error::{Error, Result};
+use crate::format::DType;
+use crate::kernels::{self, KernelConfig};
+use crate::plan::{Outline, Plan, Resources, SPARE_BYTES};
 use crate::problem::Source;
-use crate::shader::{self, KernelConfig};
-use crate::{DType, Engine, Error, GemmDesc, Outline, Plan, Preferences, Result};
+use crate::select::Preferences;
 
 /// The target of the log's lines, which users filter by.
 const LOG: &str = "wgemm::engine";
@@ -175,7 +179,7 @@ impl Engine {
         if let Some(words) = self.0.words.get() {
             return Ok(words.clone());
         }
-        let ([fill, copy], mut programs) = (shader::words()?, ProgramList::new(self.runtime()));
+        let ([fill, copy], mut programs) = (kernels::words()?, ProgramList::new(self.runtime()));
         let words = [programs.realize(&fill)?, programs.realize(&copy)?];
         Ok(self.0.words.get_or_init(|| words).clone())
     }

@@ -1,6 +1,8 @@
 //! An engine for a program that has no device.
 
-use crate::{Engine, EngineOptions, Error, Result, recommend};
+use crate::capabilities::recommend;
+use crate::engine::{Engine, EngineOptions};
+use crate::error::{Error, Result};
 
 impl Engine {
     /// Makes a device on the fastest adapter, and an engine on it. wgpu's environment variables,

@@ -4,8 +4,12 @@ use half::f16;
 use wgemm_catalog::{Entry, Features, Types};
 use wgemm_kernel::DeviceError;
 
-use crate::select::Tiling;
-use crate::{DType, Engine, Error, GemmArgs, GemmDesc, Matrix, Preferences, Result};
+use crate::describe::{GemmArgs, GemmDesc, Matrix};
+use crate::engine::Engine;
+use crate::error::{Error, Result};
+use crate::format::DType;
+use crate::kernels::Tiling;
+use crate::select::Preferences;
 
 /// Ragged in every direction, and several steps deep.
 const M: usize = 40;

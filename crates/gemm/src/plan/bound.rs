@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use super::launch::{Dispatches, Launch};
-use crate::Result;
+use crate::error::Result;
 use crate::select::Pace;
 
 /// A part never has more dispatches than this. Each holds a bind group, and DX12 and some Vulkan

@@ -6,9 +6,10 @@ use arrayvec::ArrayVec;
 use wgpu::{BufferSlice, BufferUsages};
 
 use super::{MAX_OPERANDS, Outline};
-use crate::describe::Given;
+use crate::describe::{Argument, Axis, GemmArgs, Given, Location, Of};
+use crate::error::{Error, Result};
+use crate::format::DType;
 use crate::problem::{Extents, Problem, Source, View, is_empty};
-use crate::{Argument, Axis, DType, Error, GemmArgs, Location, Of, Result};
 
 /// The bits of a buffer that an operand spans.
 struct Span<'a> {

@@ -6,10 +6,11 @@ use wgemm_catalog::{AlgorithmDesc, AlgorithmId, Candidate};
 use wgemm_scratch::Registry;
 
 use super::node::Node;
+use crate::describe::ScratchKey;
+use crate::error::{Error, Result};
+use crate::kernels::KernelConfig;
 use crate::problem::{Extents, Problem, View, is_empty};
-use crate::select::Route;
-use crate::shader::KernelConfig;
-use crate::{Error, Planner, Preferences, Result, ScratchKey};
+use crate::select::{Planner, Preferences, Route};
 
 /// The share of a product's time that summing lines in its main loop is taken to add. `sum_ab` is
 /// fused when a stage of its own would take longer.

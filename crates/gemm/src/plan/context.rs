@@ -7,9 +7,9 @@ use wgpu::BufferSlice;
 use super::call::first_unit;
 use super::launch::{Request, Sink};
 use super::{Outline, Resources};
-use crate::describe::Given;
+use crate::describe::{Argument, GemmArgs, Given, ScratchKey};
+use crate::error::{Error, Result};
 use crate::problem::{Source, View, Window};
-use crate::{Argument, Error, GemmArgs, Result, ScratchKey};
 
 type Scratch<'a> = Grantor<'a, ScratchKey, BufferSlice<'a>>;
 

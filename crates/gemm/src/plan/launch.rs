@@ -11,9 +11,9 @@ use wgemm_kernel::{Arg, Dispatch, Kernel};
 use wgpu::BufferSlice;
 
 use super::MAX_OPERANDS;
-use crate::Result;
+use crate::error::Result;
+use crate::kernels::PARAMS;
 use crate::select::Pace;
-use crate::shader::PARAMS;
 
 /// Most calls are one dispatch.
 pub type Dispatches = SmallVec<[Dispatch; 1]>;

@@ -7,6 +7,7 @@ mod context;
 mod launch;
 mod node;
 mod outline;
+mod pool;
 mod sharing;
 mod stage;
 
@@ -23,33 +24,15 @@ use self::context::Context;
 pub use self::launch::Launch;
 use self::launch::{Dispatches, Sink};
 pub use self::outline::Outline;
+use self::pool::Lease;
+pub(crate) use self::pool::Pool;
 pub(crate) use self::sharing::SPARE_BYTES;
-use crate::engine::Lease;
-use crate::{Argument, Error, GemmArgs, MAX_POST_OPS, Of, Result, Scratch};
+use crate::describe::{Argument, GemmArgs, MAX_POST_OPS, Scratch, ScratchKey};
+use crate::error::{Error, Result};
 
 /// Three matrices with a scale and a zero point each, the bias, `sum_ab`, the scratch, and post-ops.
 /// Recording keeps its lists on the stack.
 const MAX_OPERANDS: usize = 3 * 3 + 3 + MAX_POST_OPS;
-
-/// The names of the pieces in a plan's scratch.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum ScratchKey {
-    /// The product, for one of the spans of sizes that a plan with ranges serves.
-    Product(usize),
-    /// `sum_ab`, likewise.
-    Sums(usize),
-    /// A repacked or split copy of A or B.
-    Packed(Of),
-    /// Split math's scale for each row of A or column of B.
-    Scales(Of),
-    /// The product that reads those copies.
-    Child,
-    /// The partial sums of split-K.
-    Partials,
-    /// Side operands past the device's count of bindings.
-    Gathered,
-}
 
 /// A product that is ready to record: its algorithm chosen, its kernels compiled and its scratch
 /// reserved. Recording never submits, waits or compiles, and gives the same bits on every run.

@@ -5,10 +5,11 @@ use wgemm_scratch::Registry;
 
 use super::context::Context;
 use super::stage::{Stage, Work};
-use crate::problem::{Extents, K, M, N, View, Window, is_empty};
-use crate::select::{Pace, Prepare, Route};
-use crate::shader::{Body, Configurator, KernelConfig};
-use crate::{Planner, PostOp, Result, ScratchKey};
+use crate::describe::{PostOp, ScratchKey};
+use crate::error::Result;
+use crate::kernels::{Body, Configurator, KernelConfig};
+use crate::problem::{Extents, K, M, N, Prepare, View, Window, is_empty};
+use crate::select::{Pace, Planner, Route};
 
 #[derive(Clone, Debug)]
 pub struct Node {

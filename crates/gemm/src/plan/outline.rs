@@ -9,9 +9,11 @@ use wgemm_scratch::Registry;
 use super::choice::{Chooser, Failures};
 use super::context::Context;
 use super::node::Node;
+use crate::describe::{Argument, Axis, GemmDesc, ScratchKey};
+use crate::error::Result;
+use crate::kernels::KernelConfig;
 use crate::problem::Problem;
-use crate::shader::KernelConfig;
-use crate::{Argument, Axis, GemmDesc, Planner, Preferences, Result, ScratchKey};
+use crate::select::{Planner, Preferences};
 
 /// All of a plan but its compiled kernels. It prints as the normalised problem, the stages and the
 /// scratch tree.
@@ -38,6 +40,13 @@ struct Case {
     algorithm: AlgorithmDesc,
     product: Option<Node>,
     sums: Option<Node>,
+}
+
+impl Planner {
+    /// All of a plan but its compiled kernels.
+    pub fn outline(&self, desc: &GemmDesc, preferences: &Preferences) -> Result<Outline> {
+        Outline::new(self, desc, preferences, &Failures::new())
+    }
 }
 
 impl Outline {

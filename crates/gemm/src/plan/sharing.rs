@@ -7,7 +7,7 @@
 
 use wgpu::BufferSlice;
 
-use crate::shader::Shareable;
+use crate::kernels::Shareable;
 
 /// A binding, and what its operand needs to know of it.
 #[derive(Clone, Copy, Debug)]

@@ -7,10 +7,11 @@ use super::MAX_OPERANDS;
 use super::context::Context;
 use super::launch::Request;
 use super::sharing;
+use crate::describe::{Argument, PostOp, ScratchKey};
+use crate::error::Result;
+use crate::kernels::{Binding, GATHERED, KernelConfig, Shareable, name};
 use crate::problem::{K, M, N, Source, View, Window, batches};
 use crate::select::Pace;
-use crate::shader::{Binding, GATHERED, KernelConfig, Shareable, name};
-use crate::{Argument, PostOp, Result, ScratchKey};
 
 /// `Params` has at most 11 words for each operand or post-op, and 16 more.
 const MAX_WORDS: usize = 11 * MAX_OPERANDS + 16;
@@ -82,7 +83,7 @@ impl Stage {
         &context.outline.kernels[self.kernel]
     }
 
-    /// Adds its dispatch. The bindings and the words of `Params` follow `shader::interface`.
+    /// Adds its dispatch. The bindings and the words of `Params` follow `kernels::interface`.
     pub fn launch(&self, context: &mut Context<'_, '_>, work: &Work<'_>) -> Result<()> {
         let (config, window) = (self.config(context), work.window);
         let (mut words, mut buffers) = (Words::new(), Buffers::new());

@@ -1,10 +1,9 @@
 //! Is a description sound?
 
 use super::overlap::overlaps_itself;
-use crate::error::within;
-use crate::{
-    Argument, Axis, DType, Error, GemmDesc, MAX_POST_OPS, Matrix, Of, PostOp, Result, Sums,
-};
+use crate::describe::{Argument, Axis, GemmDesc, MAX_POST_OPS, Matrix, Of, PostOp, Sums};
+use crate::error::{Error, Result, within};
+use crate::format::DType;
 
 /// The largest M, N and extent of a batch axis. Kernels count them in 31 bits.
 pub const MAX_EXTENT: u64 = (1 << 31) - 1;

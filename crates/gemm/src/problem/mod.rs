@@ -6,15 +6,18 @@
 mod check;
 mod normalise;
 mod overlap;
+mod staging;
 mod view;
 mod window;
 
 use std::fmt;
 
+pub use staging::{Prepare, REPACK_NAMES, Staged};
 pub use view::{Source, View};
 pub use window::Window;
 
-use crate::{Argument, Axis, DType, Math, Of, PostOp};
+use crate::describe::{Argument, Axis, Math, Of, PostOp};
+use crate::format::DType;
 
 /// A number for each of the seven axes.
 pub type Extents = [u64; 7];

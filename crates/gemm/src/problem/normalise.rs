@@ -2,7 +2,9 @@
 
 use super::check::{MAX_EXTENT, axis_in_c, check};
 use super::{BATCH_AXES, K, M, N, Problem, Source, View};
-use crate::{Argument, Axis, DType, GemmDesc, Matrix, Of, Result, Sums, Table};
+use crate::describe::{Argument, Axis, GemmDesc, Matrix, Of, Sums, Table};
+use crate::error::Result;
+use crate::format::DType;
 
 /// A side of C this short becomes its rows, where the few-rows kernels and short tiles serve it.
 const FEW: u64 = 16;

@@ -1,7 +1,7 @@
 //! Do two elements share bits? Each test may say yes wrongly for exotic strides, never no.
 
 use super::{Extents, View, gcd};
-use crate::Matrix;
+use crate::describe::Matrix;
 
 pub fn overlaps_itself(matrix: &Matrix) -> bool {
     if matrix.span() == 0 {

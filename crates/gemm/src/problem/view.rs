@@ -1,7 +1,8 @@
 //! One operand of a normalised problem.
 
 use super::{BATCH_AXES, Extents, K, M, N, power_of_two_in};
-use crate::{Argument, DType, Of, ScratchKey};
+use crate::describe::{Argument, Of, ScratchKey};
+use crate::format::DType;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct View {

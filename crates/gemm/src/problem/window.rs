@@ -1,7 +1,7 @@
 //! Cutting a product into windows, each of which fits the device's bindings.
 
 use super::{Extents, K, Problem, Source, View, gcd, lcm};
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 /// Cuts along a contiguous axis stay on multiples of this where they can, to keep wide loads.
 const GRANULE: u64 = 256;

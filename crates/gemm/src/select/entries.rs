@@ -2,8 +2,9 @@
 
 use wgemm_catalog::{Entry, Features, Layouts, Restrictions, Selector, Types};
 
-use super::{Method, Profile, Tiling};
-use crate::Capabilities;
+use super::Profile;
+use crate::capabilities::Capabilities;
+use crate::kernels::{Method, Tiling};
 
 pub const PLAIN: u16 = 1;
 

@@ -9,14 +9,10 @@ mod priors;
 mod profile;
 mod reservations;
 mod route;
-mod staging;
 mod suitability;
-mod tiling;
 
 pub(crate) use pace::Pace;
 pub use planner::Planner;
 pub use preferences::Preferences;
 pub use profile::Profile;
 pub(crate) use route::Route;
-pub(crate) use staging::{Prepare, REPACK_NAMES};
-pub(crate) use tiling::{Method, Tiling};

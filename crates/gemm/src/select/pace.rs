@@ -2,7 +2,8 @@
 
 use wgemm_catalog::{Candidate, Entry, Evaluator, Hardware, Route as _, Sizes, Stages};
 
-use super::{Route, Tiling};
+use super::Route;
+use crate::kernels::Tiling;
 
 /// The estimated time of a dispatch, by how many of its workgroups run.
 #[derive(Clone, Copy, Debug)]

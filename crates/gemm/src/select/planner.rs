@@ -9,10 +9,13 @@ use wgemm_catalog::{
 
 use super::entries::{PLAIN, UNSPLIT_K, entries};
 use super::reservations::{has_reservations, reservation};
-use super::{Pace, REPACK_NAMES, Route, Tiling};
-use crate::plan::Failures;
-use crate::problem::{Extents, Problem, is_empty};
-use crate::{Capabilities, Error, GemmDesc, Outline, Preferences, Profile, Result};
+use super::{Pace, Route};
+use crate::capabilities::Capabilities;
+use crate::describe::GemmDesc;
+use crate::error::{Error, Result};
+use crate::kernels::Tiling;
+use crate::problem::{Extents, Problem, REPACK_NAMES, is_empty};
+use crate::select::{Preferences, Profile};
 
 const TOO_LONG: Rejection =
     Rejection::Other("one workgroup would take longer than `Preferences::parts_under` allows");
@@ -107,11 +110,6 @@ impl Planner {
     fn reservation_of(&self, entry: &Entry<Tiling>, problem: &Problem) -> Option<&'static str> {
         let measured = self.profile.entries.contains_key(&entry.name);
         reservation(&self.capabilities, &entry.payload, problem, measured)
-    }
-
-    /// All of a plan but its compiled kernels.
-    pub fn outline(&self, desc: &GemmDesc, preferences: &Preferences) -> Result<Outline> {
-        Outline::new(self, desc, preferences, &Failures::new())
     }
 
     pub(crate) fn normalise(&self, desc: &GemmDesc) -> Result<(Problem, Option<Problem>)> {

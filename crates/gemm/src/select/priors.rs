@@ -4,9 +4,9 @@ use serde::{Deserialize, Serialize};
 use wgemm_catalog::{Coefficients, Hardware, Shape};
 use wgpu::DeviceType;
 
-use super::{Method, Tiling, gpus};
-use crate::Capabilities;
-use crate::capabilities::Vendor;
+use super::gpus;
+use crate::capabilities::{Capabilities, Vendor};
+use crate::kernels::{Method, Tiling};
 
 /// What one compute unit can do.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

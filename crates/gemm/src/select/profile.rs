@@ -5,10 +5,12 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use wgemm_catalog::{Coefficients, Hardware, Shape};
 
+use super::gpus;
 use super::priors::{self, Unit};
-use super::{Tiling, gpus};
-use crate::tune::file;
-use crate::{Capabilities, FileError};
+use crate::capabilities::Capabilities;
+use crate::file;
+use crate::file::FileError;
+use crate::kernels::Tiling;
 
 /// The numbers of the cost model for one device, which wgpu does not report.
 ///

@@ -4,10 +4,9 @@
 
 use wgpu::DeviceType;
 
-use super::{Method, Tiling};
-use crate::capabilities::Vendor;
+use crate::capabilities::{Capabilities, HlslCompiler, Vendor};
+use crate::kernels::{Method, Tiling};
 use crate::problem::Problem;
-use crate::{Capabilities, HlslCompiler};
 
 /// The most accumulators that an invocation can keep without spilling, in any kernel on Intel's GPUs
 /// and in matrix kernels on AMD's. `cargo xtask registers` asks Mesa's compilers.

@@ -5,12 +5,15 @@ use std::iter::once;
 use wgemm_catalog::{self as catalog, Coefficients, Entry, Layouts, Sizes, Stages, Types};
 
 use super::entries::UNSPLIT_K;
-use super::staging::Staged;
-use super::{Method, Tiling, suitability};
-use crate::error::within;
-use crate::problem::{BATCH_AXES, Extents, K, M, N, Problem, Source, View, Window, batches};
-use crate::shader::PREPARE_THREADS;
-use crate::{Argument, Capabilities, DType, Error, Of, Result, ScratchKey};
+use super::suitability;
+use crate::capabilities::Capabilities;
+use crate::describe::{Argument, Of, ScratchKey};
+use crate::error::{Error, Result, within};
+use crate::format::DType;
+use crate::kernels::{Method, PREPARE_THREADS, Tiling};
+use crate::problem::{
+    BATCH_AXES, Extents, K, M, N, Problem, Source, Staged, View, Window, batches,
+};
 
 /// Partial sums never take more scratch than this.
 const MAX_PARTIALS: u64 = 32 << 20;

@@ -2,9 +2,10 @@
 
 use wgemm_catalog::{self as catalog, Coefficients, Entry, Layouts, Types};
 
-use super::{Method, Tiling};
+use crate::describe::Of;
+use crate::format::DType;
+use crate::kernels::{Method, Tiling};
 use crate::problem::Problem;
-use crate::{DType, Of};
 
 /// Why a kernel cannot run `problem`, whose K is `k`.
 pub fn refusal(

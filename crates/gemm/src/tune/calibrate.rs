@@ -8,10 +8,13 @@ use wgpu::DeviceType;
 
 use super::workload::{MAX_COPIES, ROTATION_BYTES, filled, pattern};
 use super::{Stopwatch, parallelism, side_by_side};
-use crate::select::{Method, Tiling};
-use crate::{
-    BoundGemm, DType, Engine, GemmArgs, GemmDesc, Matrix, Planner, Preferences, Profile, Result,
-};
+use crate::describe::{GemmArgs, GemmDesc, Matrix};
+use crate::engine::Engine;
+use crate::error::Result;
+use crate::format::DType;
+use crate::kernels::{Method, Tiling};
+use crate::plan::BoundGemm;
+use crate::select::{Planner, Preferences, Profile};
 
 /// Entries that have not had their turn by now keep an estimate.
 const DEADLINE: Duration = Duration::from_secs(40);

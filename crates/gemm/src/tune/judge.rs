@@ -1,9 +1,12 @@
 //! Deciding whether a plan's kernels are right on this device, by comparing with the plain kernel.
 
 use super::workload::Workload;
-use crate::plan::Failures;
+use crate::describe::{Argument, GemmDesc};
+use crate::engine::Engine;
+use crate::error::{Error, Result};
+use crate::plan::{Failures, Outline, Plan};
 use crate::problem::{BATCH_AXES, K};
-use crate::{Argument, Engine, Error, GemmDesc, Outline, Plan, Preferences, Result};
+use crate::select::Preferences;
 
 /// The plain kernel is too slow for all of a large C, so both run on a corner of about this many
 /// rows and columns. No tile is larger.
@@ -123,7 +126,7 @@ impl<'a> Judge<'a> {
         let mut outputs = Vec::new();
         for (argument, problem) in [(Argument::C, Some(product)), (Argument::Sums, sums.as_ref())] {
             if let Some(problem) = problem {
-                let span = problem.matrix(crate::Of::C).span(&problem.sized(sizes));
+                let span = problem.matrix(crate::describe::Of::C).span(&problem.sized(sizes));
                 outputs.push((argument, self.workload.read(argument, span).await?));
             }
         }

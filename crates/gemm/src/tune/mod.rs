@@ -1,15 +1,11 @@
-//! Whatever measures: the stopwatch, tuning and calibration, and the files that keep their results.
+//! Whatever measures: the stopwatch, tuning, calibration, and checking kernels by running them.
 
 mod calibrate;
-pub(crate) mod file;
 mod judge;
-mod results;
 mod stopwatch;
 mod tuner;
 mod workload;
 
-pub use file::FileError;
-pub(crate) use results::Tuned;
 pub use stopwatch::Stopwatch;
 pub use tuner::Measurement;
 

@@ -6,7 +6,11 @@ use web_time::Instant;
 use wgemm_kernel::Runtime;
 use wgpu::{BufferUsages, DeviceType, Features};
 
-use crate::{BoundGemm, DType, Engine, GemmArgs, GemmDesc, Matrix, Result};
+use crate::describe::{GemmArgs, GemmDesc, Matrix};
+use crate::engine::Engine;
+use crate::error::Result;
+use crate::format::DType;
+use crate::plan::BoundGemm;
 
 /// Times calls by GPU timestamps, or by the host's clock on a device without them.
 ///
@@ -45,7 +49,7 @@ impl Stopwatch {
             );
             let plan = engine.plan_with(
                 &GemmDesc::new(a, b, c),
-                &crate::Preferences::default().max_scratch(0),
+                &crate::select::Preferences::default().max_scratch(0),
             )?;
             plan.bind(&GemmArgs::new(&input, &input, &output))
         };
@@ -218,7 +222,7 @@ async fn by_host_clock(runtime: &Runtime, laps: &[Lap<'_>]) -> Result<Vec<f32>> 
         let start = Instant::now();
         runtime.submit(|pass| {
             lap.record(pass);
-            Ok::<(), crate::Error>(())
+            Ok::<(), crate::error::Error>(())
         })?;
         runtime.download::<u32>(word.slice(..)).await?;
         totals.push(start.elapsed().as_secs_f32() * 1e6);

@@ -8,7 +8,10 @@ use wgemm_catalog::{AlgorithmDesc, Candidate};
 use super::judge::Judge;
 use super::workload::Workload;
 use super::{Stopwatch, parallelism, side_by_side};
-use crate::{Axis, Engine, Error, GemmDesc, Preferences, Result};
+use crate::describe::{Axis, GemmDesc};
+use crate::engine::Engine;
+use crate::error::{Error, Result};
+use crate::select::Preferences;
 
 /// An algorithm that gave the right result, with its scratch size and its time.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -96,7 +99,8 @@ impl Engine {
             .zip(times)
             .map(|(&(algorithm, _), time_us)| Measurement { algorithm, time_us });
         let measurements = best_first(measurements.collect());
-        self.remember(desc, *measurements.first().ok_or(Error::NothingRight)?);
+        let best = measurements.first().ok_or(Error::NothingRight)?;
+        self.remember(desc, best.algorithm, best.time_us);
         Ok(measurements)
     }
 

@@ -3,7 +3,10 @@
 use half::{bf16, f16};
 use wgemm_kernel::Runtime;
 
-use crate::{Argument, Axis, BoundGemm, DType, GemmArgs, GemmDesc, Location, Plan, Result, Table};
+use crate::describe::{Argument, Axis, GemmArgs, GemmDesc, Location, Table};
+use crate::error::Result;
+use crate::format::DType;
+use crate::plan::{BoundGemm, Plan};
 
 /// Copies of B take turns up to this many bytes, which is more than a cache holds.
 pub const ROTATION_BYTES: u64 = 256 << 20;

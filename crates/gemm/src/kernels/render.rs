@@ -82,7 +82,7 @@ pub fn generator() -> String {
         include_str!("config.rs"),
         include_str!("context.rs"),
         include_str!("interface.rs"),
-        include_str!("../select/tiling.rs"),
+        include_str!("tiling.rs"),
     ];
     let mut checksum = crc32fast::Hasher::new();
     for text in wgemm_shaders::FILES.iter().map(|(_, text)| *text).chain(sources) {

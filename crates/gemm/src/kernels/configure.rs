@@ -3,13 +3,18 @@
 use wgemm_catalog::Entry;
 use wgpu::{Backend, Features};
 
+use super::Method;
+use super::Tiling;
 use super::config::{
     Access, Binding, Body, Element, Epilogue, Integer, KernelConfig, Loader, Port, Product, Step,
     StepKind,
 };
-use crate::problem::{BATCH_AXES, Extents, K, M, N, Problem, Source, View, power_of_two_in};
-use crate::select::{Method, Prepare, Tiling};
-use crate::{Argument, Capabilities, DType, Of, PostOp};
+use crate::capabilities::Capabilities;
+use crate::describe::{Argument, Of, PostOp};
+use crate::format::DType;
+use crate::problem::{
+    BATCH_AXES, Extents, K, M, N, Prepare, Problem, Source, View, power_of_two_in,
+};
 
 /// A kernel's configuration, and the view behind each of its ports.
 pub type Configured = (KernelConfig, Vec<View>);

@@ -1,7 +1,8 @@
 //! Stages that rewrite A or B into scratch, and the child product that reads them there.
 
-use crate::problem::{BATCH_AXES, Extents, K, M, Problem, View};
-use crate::{Argument, DType, Math, Of, ScratchKey};
+use super::{BATCH_AXES, Extents, K, M, Problem, View};
+use crate::describe::{Argument, Math, Of, ScratchKey};
+use crate::format::DType;
 
 /// The bits of `AlgorithmId::repacks`, from the lowest.
 pub const REPACK_NAMES: [&str; 3] = ["repack-a", "repack-b", "split-math"];

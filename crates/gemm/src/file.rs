@@ -4,7 +4,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::Capabilities;
+use crate::capabilities::Capabilities;
 
 /// A saved profile or saved tuning results could not be used. Nothing was changed.
 #[derive(Debug, thiserror::Error)]

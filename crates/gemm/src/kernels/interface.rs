@@ -3,7 +3,7 @@
 use minijinja::{Value, context};
 
 use super::config::{Access, Binding, Element, KernelConfig, Port, StepKind};
-use crate::{Argument, MAX_POST_OPS};
+use crate::describe::{Argument, MAX_POST_OPS};
 
 /// The binding that holds the gathered operands.
 pub const GATHERED: &str = "gathered";

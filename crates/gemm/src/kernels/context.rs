@@ -3,12 +3,13 @@
 use minijinja::value::Serde;
 use minijinja::{Value, context};
 
+use super::Method;
 use super::config::{
     Binding, Body, Element, Epilogue, KernelConfig, Loader, PREPARE_LINES, Port, Product,
 };
 use super::interface::{GATHERED, name};
-use crate::select::Method;
-use crate::{Argument, DType, Of};
+use crate::describe::{Argument, Of};
+use crate::format::DType;
 
 impl KernelConfig {
     /// The template to render, and its variables.

@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use wgemm_catalog::{AlgorithmDesc, AlgorithmId};
 
-use super::file::{self, FileError};
-use crate::{Engine, GemmDesc, Measurement};
+use crate::describe::GemmDesc;
+use crate::engine::Engine;
+use crate::file::{self, FileError};
 
 const FORMAT: file::Format = file::Format { name: "wgemm tuning", version: 1 };
 
@@ -22,11 +23,7 @@ pub struct Tuned {
 }
 
 impl Engine {
-    pub(super) fn remember(
-        &self,
-        desc: &GemmDesc,
-        Measurement { algorithm, time_us }: Measurement,
-    ) {
+    pub(crate) fn remember(&self, desc: &GemmDesc, algorithm: AlgorithmDesc, time_us: f32) {
         let id @ AlgorithmId { entry, slices, repacks } = algorithm.id();
         let name = self.planner().name(id);
         let tuned = Tuned {

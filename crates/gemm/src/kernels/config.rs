@@ -3,8 +3,9 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::select::Tiling;
-use crate::{Argument, DType, Of};
+use super::Tiling;
+use crate::describe::{Argument, Of};
+use crate::format::DType;
 
 /// The lines that a workgroup of a preparing stage covers, and its invocations.
 pub const PREPARE_LINES: u32 = 8;

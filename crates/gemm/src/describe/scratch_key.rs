@@ -1,0 +1,23 @@
+//! Names for the parts of a plan's scratch.
+
+use super::Of;
+
+/// The names of the pieces in a plan's scratch.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ScratchKey {
+    /// The product, for one of the spans of sizes that a plan with ranges serves.
+    Product(usize),
+    /// `sum_ab`, likewise.
+    Sums(usize),
+    /// A repacked or split copy of A or B.
+    Packed(Of),
+    /// Split math's scale for each row of A or column of B.
+    Scales(Of),
+    /// The product that reads those copies.
+    Child,
+    /// The partial sums of split-K.
+    Partials,
+    /// Side operands past the device's count of bindings.
+    Gathered,
+}
