@@ -1,91 +1,21 @@
-// One GEMM kernel: a scheduler, two loaders, a main loop and an epilogue.
+// One GEMM kernel. A scheduler gives each workgroup a tile of C, a main loop accumulates it, and the
+// epilogue turns the accumulators into C's elements.
 //
 // A main loop supplies:
-//   fn sum_tile(tile)             sums the tile's slice of K
-//   ROUNDS, QUADS                 an invocation yields QUADS quads of sums in each of ROUNDS rounds
-//   fn take(round) -> Quads       one round's sums; every invocation calls it
-//   fn place(round, i) -> vec2u   where quad i lies in the tile, or NOWHERE
-// A quad is four neighbours in a row of C.
-# set together = [rounds_together, main.rounds] | min
-# if main.kind == "matrices"
-enable wgpu_cooperative_matrix;
-# endif
-# if needs_f16
-enable f16;
-# endif
-# if main.kind == "matrices"
-// naga asks for workgroup-uniform control flow around matrices, where subgroup-uniform is enough.
-diagnostic(off, derivative_uniformity);
-# endif
+//   fn accumulate(tile)            adds up the tile's slice of K
+//   ROUNDS, QUADS                  a thread yields QUADS quads in each of ROUNDS rounds
+//   fn take_round(round) -> Quads  one round's accumulators; every thread of the workgroup calls it
+//   fn place(round, i) -> vec2u    where quad `i` of that round lies in the tile, or NOWHERE
 
-const THREADS = {{ threads }}u;
-const TILE_M = {{ tile[0] }}u;
-const TILE_N = {{ tile[1] }}u;
-const TILE_K = {{ tile[2] }}u;
+// No tile reaches C from here.
 const NOWHERE = vec2u(0x80000000u, 0u);
-alias Sum = {{ sum }};
-alias Quads = array<vec4<Sum>, QUADS>;
 
-var<private> thread: u32;
+alias Quads = array<vec4<Accumulator>, QUADS>;
 
-# include "interface.wgsl"
-# include "types.wgsl"
-# include "scheduler.wgsl"
-# for side in sides
-# include "side.wgsl"
-# endfor
-# for x in loaders
-# include "loader.wgsl"
-# endfor
-# if integer
-# include "integer.wgsl"
-# endif
-# include "loops/" ~ main.kind ~ ".wgsl"
-# include "output.wgsl"
-# include "epilogue.wgsl"
-
-// Finishes and stores {{ together }} rounds. Their inputs are asked for first, so that the waits overlap.
-fn emit(tile: Tile, first: u32) {
-# for r in range(together)
-# for i in range(main.quads)
-    let at{{ r }}_{{ i }} = tile.corner + place(first + {{ r }}u, {{ i }}u);
-    let inputs{{ r }}_{{ i }} = fetch_inputs(at{{ r }}_{{ i }});
-# endfor
-# endfor
-# for r in range(together)
-    let sums{{ r }} = take(first + {{ r }}u);
-# for i in range(main.quads)
-    store(at{{ r }}_{{ i }}, tile.slice, finish(sums{{ r }}[{{ i }}], inputs{{ r }}_{{ i }}));
-# endfor
-# endfor
-}
-
-@compute @workgroup_size(THREADS)
-fn main(
-    @builtin(workgroup_id) id: vec3u,
-    @builtin(num_workgroups) grid: vec3u,
-    @builtin(local_invocation_index) local: u32,
-# if main.kind == "matrices"
-    @builtin(subgroup_id) subgroup_id: u32,
-# endif
-) {
-    thread = local;
-# if main.kind == "matrices"
-    subgroup = subgroup_id;
-# endif
-    let tile = schedule(params.first_workgroup + workgroup_index(id, grid));
-    if tile.batch >= params.batches {
-        return;
+fn run(workgroup_number: u32) {
+    let tile = schedule(workgroup_number);
+    if tile.exists {
+        accumulate(tile);
+        store_tile(tile);
     }
-    enter_batch(tile.batch);
-    sum_tile(tile);
-# if unroll_rounds
-# for round in range(0, main.rounds, together)
-    emit(tile, {{ round }}u);
-# endfor
-# else
-    for (var round = 0u; round < ROUNDS; round += {{ together }}u) {
-        emit(tile, round);
-    }
-# endif
 }

@@ -15,7 +15,7 @@ pub struct Flags {
     /// Print the shaders too
     #[arg(long)]
     wgsl: bool,
-    /// Print the shaders, with the template and line that each line comes from
+    /// Print the shaders, with the file and line that each line comes from
     #[arg(long, conflicts_with = "wgsl")]
     trace: bool,
     /// Write each kernel into this folder, as the back end's compiler gets it
@@ -46,7 +46,7 @@ pub fn run(
             "{:>10} {:>8} {:>10} {:>10} {:>8} {:>8} {:>10}  algorithm",
             "estimate", "launch", "compute", "memory", "stages", "k0", "scratch"
         );
-        for Candidate { algorithm, estimate: e } in &ranking.candidates {
+        for Candidate { algorithm, estimate: e, .. } in &ranking.candidates {
             print!(
                 "{:>10.1} {:>8.1} {:>10.1} {:>10.1} {:>8.1} ",
                 e.time_us, e.launch_us, e.compute_us, e.memory_us, e.stages_us

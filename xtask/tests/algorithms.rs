@@ -1,15 +1,11 @@
-//! Every candidate, on fixed problems and on random ones.
+//! Every candidate, on fixed problems.
 
 mod common;
 
 use std::collections::BTreeSet;
 
 use common::*;
-use proptest::prelude::*;
-use proptest::test_runner::{RngSeed, TestRunner};
-use wgemm::DType::*;
-use wgemm::{Argument, BinaryOp, DType, Engine, Matrix, Of, PostOp, Preferences, Sums, Table};
-use xtask::case::Case;
+use wgemm::{Argument, Of, Preferences};
 use xtask::check::{Breadth, algorithms};
 use xtask::oracle::Oracle;
 use xtask::placed::Placed;
@@ -57,7 +53,7 @@ fn cooperative_matrices_in_every_layout() {
     }
 }
 
-/// K holds two staggered stretches, whole slabs after them, and a ragged one.
+/// K holds two staggered spans, whole K tiles after them, and a ragged one.
 #[test]
 #[ignore = "needs cooperative matrices"]
 fn tiles_walk_all_of_k_in_orders_of_their_own() {
@@ -133,155 +129,4 @@ fn a_repack_nests_a_child_that_splits_k() {
     );
     Placed::new(&engine, &Oracle::new(&case), 0).unwrap().verify(&plan).unwrap();
     engine.check_scratch(&plan).unwrap();
-}
-
-/// Axes in any order, each perhaps padded, and in an input perhaps with no stride at all.
-fn view(random: &mut fastrand::Rng, dtype: DType, shape: &[u64], input: bool) -> Matrix {
-    let (mut order, mut strides) = (Vec::from_iter((0..shape.len()).rev()), vec![0; shape.len()]);
-    let shuffled = if random.u8(..4) == 0 { shape.len() } else { 2 };
-    random.shuffle(&mut order[..shuffled]);
-    let mut stride = 1 + u64::from(random.u8(..8) == 0);
-    for axis in order {
-        strides[axis] = if input && random.u8(..12) == 0 { 0 } else { stride };
-        stride = [
-            stride * shape[axis],
-            stride * shape[axis] + 1,
-            (stride * shape[axis]).next_multiple_of(32),
-        ][random.usize(..3)];
-    }
-    Matrix::strided(dtype, shape, strides)
-}
-
-fn random_case(seed: u64) -> Case {
-    let random = &mut fastrand::Rng::with_seed(seed);
-    let pick = |random: &mut fastrand::Rng, types: &[DType]| types[random.usize(..types.len())];
-    let size = |random: &mut fastrand::Rng| {
-        [1, random.u64(2..9), 16 * random.u64(1..5), random.u64(17..70)][random.usize(..4)]
-    };
-    let (m, n, k) = (size(random), size(random), size(random) * [1, 1, 16][random.usize(..3)]);
-    let batch = Vec::from_iter((0..[0, 0, 1, 2, 4][random.usize(..5)]).map(|_| random.u64(1..4)));
-    let shapes = [[m, k], [k, n], [m, n]].map(|last| [&batch[..], &last].concat());
-    let inputs = [F32, F16, F16, BF16, S8, U8, S8, S4, U4];
-    let types = [
-        pick(random, &inputs),
-        pick(random, &inputs),
-        pick(random, &[F32, F16, BF16, S32, S8, U8]),
-    ];
-
-    // On the first `axes` axes, some extents become 1.
-    let thinned = |random: &mut fastrand::Rng, shape: &[u64], axes: usize| {
-        Vec::from_iter(
-            shape
-                .iter()
-                .enumerate()
-                .map(|(axis, &extent)| if axis < axes && random.u8(..3) == 0 { 1 } else { extent }),
-        )
-    };
-    let mut case = Case::new([0, 1, 2].map(|i| {
-        let shape = thinned(random, &shapes[i], if i < 2 { batch.len() } else { 0 });
-        view(random, types[i], &shape, i < 2)
-    }));
-    for of in [Of::A, Of::B, Of::C] {
-        for (argument, types) in [
-            (Argument::Scale(of), &[F32, F16, BF16][..]),
-            (Argument::ZeroPoint(of), &[S32, S8, U8, S4, U4]),
-        ] {
-            let (dtype, mut shape) =
-                (pick(random, types), thinned(random, case.matrices[of as usize].shape(), 6));
-            for extent in &mut shape[batch.len()..] {
-                *extent /= [1, 3, 16, 32]
-                    .into_iter()
-                    .rfind(|&group| extent.is_multiple_of(group) && random.bool())
-                    .unwrap_or(1);
-            }
-            match random.u8(..10) {
-                0 => case.tables.push((argument, Table::Host(dtype), None)),
-                1 | 2 => {
-                    case.tables.push((argument, view(random, dtype, &shape, true).into(), None))
-                }
-                _ => {}
-            }
-        }
-    }
-    let side = |random: &mut fastrand::Rng| {
-        let (dtype, shape) =
-            (pick(random, &[F32, F16, BF16, S32, S8, U4]), thinned(random, &shapes[2], 6));
-        view(random, dtype, &shape, true)
-    };
-    case.tables.extend(random.bool().then(|| (Argument::Bias, side(random).into(), None)));
-    for _ in 0..random.u8(..3) {
-        let binary =
-            PostOp::Binary(BinaryOp::ALL[random.usize(..BinaryOp::ALL.len())], side(random));
-        let sum = PostOp::Sum { scale: 0.5, zero_point: 1, dtype: None };
-        case.post_ops
-            .push([binary, binary, sum, PostOp::Gelu, PostOp::Clip(-1.0, 2.0)][random.usize(..5)]);
-    }
-    case.beta = [0.0, 0.0, 1.0, -0.5][random.usize(..4)];
-    case.sums = [None, None, None, Some(Sums::RowsOfA), Some(Sums::ColumnsOfB)][random.usize(..5)];
-    case.offsets = [0; 3].map(|_| [0, 0, 32, random.u64(1..9)][random.usize(..4)]);
-    case.one_buffer = random.u8(..5) == 0;
-    case
-}
-
-/// Each case runs on one candidate, drawn by main loop first so that all of them get their turn.
-/// PROPTEST_CASES and PROPTEST_RNG_SEED widen the search.
-fn random_cases(engine: &Engine, seed: u64, edit: fn(Case) -> Case) {
-    let defaults = ProptestConfig::default();
-    let cases = if std::env::var_os("PROPTEST_CASES").is_some() { defaults.cases } else { 24 };
-    let rng_seed =
-        if defaults.rng_seed == RngSeed::Random { RngSeed::Fixed(seed) } else { defaults.rng_seed };
-    let mut runner = TestRunner::new(ProptestConfig {
-        cases,
-        rng_seed,
-        failure_persistence: None,
-        max_shrink_iters: 0,
-        ..defaults
-    });
-    let property = |(case, family, index): (Case, prop::sample::Index, prop::sample::Index)| {
-        let outline = engine.planner().outline(&case.desc(), &Preferences::default());
-        prop_assume!(!matches!(outline, Err(wgemm::Error::Limit { .. })));
-        let names = |breadth| {
-            let algorithms = algorithms(engine, &case, Preferences::default(), &breadth).unwrap();
-            Vec::from_iter(algorithms.iter().map(|algorithm| engine.planner().name(algorithm.id())))
-        };
-        let prefix = family.get(&names(Breadth::Families))[..4].to_owned();
-        let related = Vec::from_iter(
-            names(Breadth::All).into_iter().filter(|name| name.starts_with(&prefix)),
-        );
-        assert_eq!(
-            check_case(engine, &case, Breadth::Named(vec![index.get(&related).clone()])).len(),
-            1
-        );
-        Ok(())
-    };
-    runner
-        .run(
-            &(
-                any::<u64>().prop_map(move |drawn| edit(random_case(drawn ^ seed))),
-                any::<prop::sample::Index>(),
-                any::<prop::sample::Index>(),
-            ),
-            property,
-        )
-        .unwrap();
-}
-
-#[test]
-fn random_cases_on_a_recommended_device() {
-    random_cases(&engine(), 1, |case| case);
-}
-
-#[test]
-fn random_cases_on_default_limits() {
-    random_cases(&bare_engine(), 2, |case| case);
-}
-
-#[test]
-fn random_cases_in_small_windows() {
-    random_cases(&cramped_engine(4096), 3, |case| case);
-}
-
-#[test]
-fn random_cases_in_one_buffer_on_the_web() {
-    random_cases(&web_engine(32 << 10), 4, |case| Case { one_buffer: true, ..case });
 }

@@ -4,7 +4,7 @@ mod common;
 
 use common::*;
 use wgemm::Argument::{self, Bias, PostOp, Scale, ZeroPoint};
-use wgemm::{DType, Of};
+use wgemm::Of;
 use xtask::check::Breadth::{Chosen, Families, Named};
 use xtask::oracle::{Oracle, Tensor};
 use xtask::placed::Placed;
@@ -179,7 +179,7 @@ fn split_math_keeps_rows_of_any_size() {
 #[test]
 fn block_formats_decode_as_ggml_does() {
     let engine = bare_engine();
-    for dtype in DType::ALL.iter().copied().filter(|dtype| dtype.block_len() > 1) {
+    for dtype in block_formats() {
         let file = std::fs::read(format!("{}/tests/data/{dtype}.bin", env!("CARGO_MANIFEST_DIR")))
             .unwrap();
         let k = 2 * dtype.block_len();
@@ -203,23 +203,31 @@ fn block_formats_decode_as_ggml_does() {
     }
 }
 
+/// A list for `--dt`, in which `others` take turns as the type of A and C.
+fn with_each_block_format(others: &[&str]) -> String {
+    let types = block_formats().zip(others.iter().cycle());
+    Vec::from_iter(types.map(|(dtype, other)| format!("{other}:{dtype}:{other}"))).join(",")
+}
+
 #[test]
 fn block_formats_run_on_every_main_loop() {
-    let lines = "--dt=f16:q4_0:f16,f32:q5_0:f32,f16:q8_0:f32,f32:q4_k:f32,f16:q5_k:f16,f16:q6_k:f16
+    let types = with_each_block_format(&["f16", "f32"]);
+    let lines = format!(
+        "--dt={types}
         --bia-dt=f32 --attr-post-ops=swish:1 --attr-scales=wei:per_oc 2x768:768x24
         --reset --dt=f16:q4_0:f32 --offsets=0:32:0 1x256:256x21
-        --reset --dt=f16:q6_k:f32 --offsets=0:256:0 1x256:256x21";
-    check(&engine(), lines, Families);
+        --reset --dt=f16:q6_k:f32 --offsets=0:256:0 1x256:256x21"
+    );
+    check(&engine(), &lines, Families);
 }
 
 /// One row takes whole blocks or several pieces of one, with f16 arithmetic and without.
 #[test]
 fn one_row_reads_every_block_format_inside_b_and_at_its_edge() {
-    let lines = "--dt=f16:q4_0:f32,f16:q5_0:f32,f16:q8_0:f32,f16:q4_k:f32,f16:q5_k:f32,f16:q6_k:f32
-        1x2304:2304x22";
+    let lines = format!("--dt={} 1x2304:2304x22", with_each_block_format(&["f16"]));
     let names = ["rows4k-1x16x1024".to_owned()];
     for engine in [engine(), bare_engine()] {
-        assert_eq!(check(&engine, lines, Named(names.to_vec())).len(), 6);
+        assert_eq!(check(&engine, &lines, Named(names.to_vec())).len(), block_formats().count());
     }
 }
 

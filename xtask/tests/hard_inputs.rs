@@ -381,18 +381,54 @@ fn a_post_op_operand_may_be_exactly_c() {
 #[test]
 fn tuning_holds_only_for_its_own_alignment() {
     let engine = bare_engine();
-    let tuned = engine.tune(
-        &case("--dt=f16 64x64:64x64").desc(),
-        &Preferences::default(),
-        std::time::Duration::from_secs(2),
-    );
-    assert!(!tuned.unwrap().is_empty());
-    for case in cases(
-        "--dt=f16 64x64:64x64 --offsets=1:1:1 64x64:64x64 --offsets=0 --strides=65x1:65x1:65x1 64x64:64x64",
-    ) {
-        Placed::new(&engine, &Oracle::new(&case), 0)
-            .unwrap()
-            .verify(&engine.plan(&case.desc()).unwrap())
-            .unwrap();
+    let lines = "--dt=f16 64x64:64x64 --offsets=1:1:1 64x64:64x64 --offsets=0 --strides=65x1:65x1:65x1 64x64:64x64";
+    let descs = Vec::from_iter(cases(lines).iter().map(|case| case.desc()));
+    let chosen =
+        || Vec::from_iter(descs.iter().map(|desc| engine.plan(desc).unwrap().algorithm().id()));
+    let before = chosen();
+
+    // With the model's choices excluded, the winner of tuning is one that it would not make.
+    let names = before.iter().map(|&id| engine.planner().name(id));
+    let entries = names.map(|name| name.split('+').next().unwrap().to_owned());
+    let options = std::collections::BTreeSet::from_iter(entries)
+        .into_iter()
+        .fold(options(), |options, entry| options.exclude(entry));
+    let flags =
+        xtask::device::DeviceFlags { limits: xtask::device::Limits::Default, ..Default::default() };
+    let other = flags.engine(options).unwrap();
+    let tuned = other.tune(&descs[0], &Preferences::default(), std::time::Duration::from_secs(2));
+    engine.import_tuning(&other.export_tuning()).unwrap();
+
+    let winner = tuned.unwrap()[0].algorithm.id();
+    assert!(!before.contains(&winner));
+    assert_eq!(chosen(), [winner, before[1], before[2]]);
+}
+
+/// Each call is a corner of the matrices that the plan was made for, with their strides.
+#[test]
+fn ranged_sizes_are_right_in_every_kind_of_type() {
+    let engine = engine();
+    for types in ["f16", "bf16:bf16:f32", "u8:s8:s32", "f16:u4:f16", "f16:q4_0:f32", "f32:q4_k:f32"]
+    {
+        let corner =
+            |m, n, k| case(&format!("--dt={types} --strides=512x1:1x512:48x1 {m}x{k}:{k}x{n}"));
+        let desc = corner(20, 48, 512)
+            .desc()
+            .range(wgemm::Axis::M, 1..=20)
+            .range(wgemm::Axis::N, 40..=48)
+            .range(wgemm::Axis::K, 256..=512);
+        let plan = engine.plan(&desc).unwrap();
+        for [m, n, k] in [[1, 41, 256], [19, 47, 512]] {
+            let oracle = Oracle::new(&corner(m, n, k));
+            let placed = Placed::new(&engine, &oracle, 0).unwrap();
+            let args = placed
+                .args()
+                .size(wgemm::Axis::M, m)
+                .size(wgemm::Axis::N, n)
+                .size(wgemm::Axis::K, k);
+            xtask::check::submit(&engine, &plan, &args).unwrap();
+            block_on(placed.judge(&plan))
+                .unwrap_or_else(|fault| panic!("{types} {m} {n} {k}: {fault}"));
+        }
     }
 }

@@ -144,12 +144,18 @@ fn verify_counts_and_fails_when_nothing_passed() {
     assert!(!passed && output.contains("There are:\n  "), "{output}");
 }
 
-/// Only lavapipe reads the variable. Elsewhere this checks the adapter's one size three times.
+/// lavapipe's 8×8 matrices need subgroups of 8, which it has at this width alone. At the others,
+/// the kernels that use subgroups must give way. Another adapter ignores the variable.
 #[test]
-fn lavapipes_subgroup_sizes() {
+#[ignore = "needs cooperative matrices"]
+fn matrix_kernels_run_or_give_way_at_each_of_lavapipes_widths() {
+    let named = "verify --algorithm=matrix8-32x32x32,matrix16-32x32x64 --dt=f16 40x72:72x48";
     for width in ["128", "256", "512"] {
-        let args = "verify --dt=f16 40x72:72x48 --wtag=ba 1x1056:1056x24";
-        let (passed, output) = xtask(args, &[("LP_NATIVE_VECTOR_WIDTH", width)]);
+        let variables = [("LP_NATIVE_VECTOR_WIDTH", width)];
+        let (_, output) = xtask(named, &variables);
+        assert!(output.contains(" 0 failed"), "{width}: {output}");
+        assert!(width != "256" || !output.contains("\n0 passed"), "{output}");
+        let (passed, output) = xtask("verify --dt=f16 40x72:72x48", &variables);
         assert!(passed, "{width}: {output}");
     }
 }

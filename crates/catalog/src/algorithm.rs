@@ -64,3 +64,10 @@ impl From<AlgorithmDesc> for AlgorithmConfig {
         Self { algorithm, fallback: None }
     }
 }
+
+/// For asking for an algorithm, where only its id counts.
+impl From<AlgorithmId> for AlgorithmConfig {
+    fn from(id: AlgorithmId) -> Self {
+        AlgorithmDesc::new(id, false, 0).into()
+    }
+}

@@ -48,6 +48,7 @@ impl Default for Limits {
 
 /// An algorithm that can run a problem, and how long it should take.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Candidate {
     /// The algorithm, with its scratch size.
     pub algorithm: AlgorithmDesc,
@@ -57,6 +58,7 @@ pub struct Candidate {
 
 /// The answer to [`Catalog::rank`].
 #[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
 pub struct Ranking {
     /// Fastest first; ties go to catalog order.
     pub candidates: Vec<Candidate>,

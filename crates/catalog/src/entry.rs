@@ -79,9 +79,9 @@ pub struct Shape {
 }
 
 bitflags::bitflags! {
-    /// A set of element types.
+    /// A set of element types. Add yours with [`Types::own`].
     #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-    pub struct Types: u8 {
+    pub struct Types: u64 {
         /// 32-bit floats.
         const F32 = 1;
         /// IEEE half precision.
@@ -94,6 +94,8 @@ bitflags::bitflags! {
         const INT4 = 1 << 4;
         /// Blocks that carry their own scales.
         const BLOCKS = 1 << 5;
+
+        const _ = OWN;
     }
 
     /// A set of layouts of A or B, by the axis that is contiguous.
@@ -105,9 +107,9 @@ bitflags::bitflags! {
         const MN_MAJOR = 1 << 1;
     }
 
-    /// A set of things that a device can do.
+    /// A set of things that a device can do. Add yours with [`Features::own`].
     #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-    pub struct Features: u8 {
+    pub struct Features: u64 {
         /// Shaders have an f16 type.
         const F16 = 1;
         /// Shaders have subgroup operations.
@@ -116,10 +118,44 @@ bitflags::bitflags! {
         const MATRIX_8X8 = 1 << 2;
         /// 16×16×16 cooperative matrices, f16 in and f32 out.
         const MATRIX_16X16 = 1 << 3;
+        /// Matrix units of another kind. An entry asks for this beside the feature that you gave them.
+        const OTHER_MATRICES = 1 << 4;
+
+        const _ = OWN;
+    }
+}
+
+/// The high half of a set is the caller's.
+pub(crate) const FIRST_OWN: u32 = 32;
+const OWN: u64 = u64::MAX << FIRST_OWN;
+
+const fn own(index: u32) -> u64 {
+    assert!(index < u64::BITS - FIRST_OWN, "a caller has 32 types and 32 features");
+    1 << (FIRST_OWN + index)
+}
+
+impl Types {
+    /// Your own type with this index.
+    ///
+    /// # Panics
+    ///
+    /// If `index` is 32 or more.
+    pub const fn own(index: u32) -> Self {
+        Self::from_bits_retain(own(index))
     }
 }
 
 impl Features {
+    /// Your own feature with this index.
+    ///
+    /// # Panics
+    ///
+    /// If `index` is 32 or more.
+    pub const fn own(index: u32) -> Self {
+        Self::from_bits_retain(own(index))
+    }
+
     /// The features that count as tensor operations.
-    pub const TENSOR_OPS: Self = Self::MATRIX_8X8.union(Self::MATRIX_16X16);
+    pub const TENSOR_OPS: Self =
+        Self::MATRIX_8X8.union(Self::MATRIX_16X16).union(Self::OTHER_MATRICES);
 }

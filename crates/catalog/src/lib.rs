@@ -14,4 +14,4 @@ pub use entry::{Entry, Features, Layouts, Restrictions, Selector, Shape, Types};
 pub use evaluator::{Coefficients, Derived, Estimate, Evaluator, Hardware};
 pub use fit::Sample;
 pub use problem::{Operand, Problem, Route, Sizes, Stages};
-pub use rejection::Rejection;
+pub use rejection::{OwnNames, Rejection};

@@ -1,5 +1,6 @@
 //! Why an entry is not a candidate.
 
+use crate::entry::FIRST_OWN;
 use crate::{Features, Layouts, Types};
 
 /// Why an entry is not a candidate.
@@ -11,15 +12,15 @@ pub enum Rejection {
     UnknownEntry,
     #[error("this problem has no such repack")]
     UnknownRoute,
-    #[error("the device lacks {}", names(*.0))]
+    #[error("{}", self.explain(&OwnNames::default()))]
     Features(Features),
     #[error("tensor operations are not allowed")]
     TensorOps,
-    #[error("it multiplies in {}", names(*.0))]
+    #[error("{}", self.explain(&OwnNames::default()))]
     Arithmetic(Types),
-    #[error("it takes {operand} as {}", names(*accepted))]
+    #[error("{}", self.explain(&OwnNames::default()))]
     Type { operand: char, accepted: Types },
-    #[error("it takes {operand} as {}", names(*accepted))]
+    #[error("it takes {operand} as {}", names(*accepted, &[]))]
     Layout { operand: char, accepted: Layouts },
     #[error("it needs {operand} aligned to {needed} bytes")]
     Alignment { operand: char, needed: u32 },
@@ -38,6 +39,35 @@ pub enum Rejection {
     Other(&'static str),
 }
 
-fn names(set: impl bitflags::Flags) -> String {
-    set.iter_names().map(|(name, _)| name).collect::<Vec<_>>().join(", ")
+/// What you call your own types and features, by their indices.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct OwnNames<'a> {
+    /// Those of [`Types::own`].
+    pub types: &'a [&'a str],
+    /// Those of [`Features::own`].
+    pub features: &'a [&'a str],
+}
+
+impl Rejection {
+    /// Its message, with your names for your own types and features. `Display` numbers them.
+    pub fn explain(&self, own: &OwnNames<'_>) -> String {
+        match *self {
+            Self::Features(lacking) => format!("the device lacks {}", names(lacking, own.features)),
+            Self::Arithmetic(types) => format!("it multiplies in {}", names(types, own.types)),
+            Self::Type { operand, accepted } => {
+                format!("it takes {operand} as {}", names(accepted, own.types))
+            }
+            other => other.to_string(),
+        }
+    }
+}
+
+fn names<Set: bitflags::Flags<Bits: Into<u64>>>(set: Set, own_names: &[&str]) -> String {
+    let own_bits = (set.bits().into() >> FIRST_OWN) as u32;
+    // A set that has every possible type of the caller's is a complement, and lists only those with names.
+    let listed = if own_bits == u32::MAX { own_names.len().min(32) } else { 32 };
+    let own = (0..listed).filter(|index| own_bits >> index & 1 == 1).map(|index| {
+        own_names.get(index).map_or_else(|| format!("own {index}"), |name| name.to_string())
+    });
+    Vec::from_iter(set.iter_names().map(|(name, _)| name.into()).chain(own)).join(", ")
 }

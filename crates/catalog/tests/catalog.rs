@@ -198,3 +198,25 @@ fn fitting_recovers_the_model_behind_its_samples() {
     assert_eq!(fitted.resident, 4);
     assert!(evaluator.error(&SHAPE, &fitted, &samples).sqrt() < 0.02, "{fitted:?}");
 }
+
+#[test]
+fn a_callers_own_types_and_features_select_and_are_named() {
+    const F64: Types = Types::own(0);
+    const WGMMA: Features = Features::own(31).union(Features::OTHER_MATRICES);
+    let selector = Selector { arithmetic: F64, features: Features::own(31), ..Selector::default() };
+    let on_matrices = Selector { features: WGMMA, ..Selector::default() };
+    let entries =
+        || vec![Entry { selector, ..entry(1) }, Entry { selector: on_matrices, ..entry(2) }];
+    let (single, limits) =
+        (problem(1, 64, 64, 16), Limits { features: WGMMA, ..Limits::default() });
+
+    let both = rank(entries(), Problem { arithmetic: F64, ..single }, limits).candidates;
+    assert_eq!(Vec::from_iter(both.iter().map(|it| it.algorithm.uses_tensor_ops())), [false, true]);
+    let (_, reason) = rank(entries(), single, limits).rejected[0];
+    assert_eq!(
+        reason.explain(&OwnNames { types: &["f64"], features: &[] }),
+        "it multiplies in f64"
+    );
+    let (_, reason) = rank(entries(), single, Limits::default()).rejected[0];
+    assert_eq!(reason.to_string(), "the device lacks own 31");
+}

@@ -153,7 +153,7 @@ impl Capabilities {
         found.map_or(Vendor::Unknown, |(vendor, ..)| *vendor)
     }
 
-    /// Whether an invocation has about 128 registers, as on Intel's GPUs, and not twice as many.
+    /// Whether a thread has about 128 registers, as on Intel's GPUs, and not twice as many.
     /// Spilling costs far more than a smaller tile does, so an unknown GPU counts as one of those,
     /// unless its subgroups are never under 32 wide.
     pub(crate) fn has_few_registers(&self) -> bool {
@@ -173,7 +173,7 @@ impl Capabilities {
         self.backend != Backend::Dx12 || self.hlsl_compiler == Some(HlslCompiler::Dxc)
     }
 
-    /// The most invocations in a workgroup. Ours all lie along x.
+    /// The most threads in a workgroup. Ours all lie along x.
     pub(crate) fn threads(&self) -> u32 {
         self.limits
             .max_compute_invocations_per_workgroup

@@ -48,6 +48,10 @@ pub enum Error {
     Missing { argument: Argument },
     #[error("{argument} was given, but the description has no such operand{}", if *.other_kind { " of that kind, host value or buffer" } else { "" })]
     Unexpected { argument: Argument, other_kind: bool },
+    #[error(
+        "post-op {given} takes no operand. The index is a place in the whole chain, and operands are at {operands:?}"
+    )]
+    PostOpIndex { given: usize, operands: Vec<usize> },
     #[error("{cause}, which must be declared with `GemmDesc::{option}`")]
     Undeclared { cause: String, option: &'static str },
     #[error("{axis:?} {reason}")]

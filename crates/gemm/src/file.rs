@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::capabilities::Capabilities;
 
-/// A saved profile or saved tuning results could not be used. Nothing was changed.
+/// A saved profile, tuning results or kernels could not be used. Nothing was changed.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 #[allow(missing_docs, reason = "the messages explain the variants and fields")]
@@ -25,6 +25,8 @@ pub enum FileError {
     Newer { version: u32, supported: u32 },
     #[error("the file is stale: it was measured on {saved}, and this is {current}")]
     Stale { saved: String, current: String },
+    #[error(transparent)]
+    Kernels(#[from] wgemm_kernel::LoadError),
 }
 
 pub struct Format {
@@ -108,11 +110,11 @@ fn checksum(mut value: Value) -> u32 {
 }
 
 #[cfg(not(target_family = "wasm"))]
-pub fn save(path: &std::path::Path, text: &str) -> Result<(), FileError> {
+pub fn save(path: &std::path::Path, content: impl AsRef<[u8]>) -> Result<(), FileError> {
     use std::io::Write;
     let write = || {
         let mut file = atomic_write_file::AtomicWriteFile::open(path)?;
-        file.write_all(text.as_bytes())?;
+        file.write_all(content.as_ref())?;
         file.commit()
     };
     write().map_err(|source| FileError::Io { path: path.into(), source })
@@ -120,7 +122,10 @@ pub fn save(path: &std::path::Path, text: &str) -> Result<(), FileError> {
 
 #[cfg(not(target_family = "wasm"))]
 pub fn load(path: &std::path::Path) -> Result<String, FileError> {
-    let bytes =
-        std::fs::read(path).map_err(|source| FileError::Io { path: path.into(), source })?;
-    String::from_utf8(bytes).map_err(|_| FileError::Damaged("it is not UTF-8".into()))
+    String::from_utf8(load_bytes(path)?).map_err(|_| FileError::Damaged("it is not UTF-8".into()))
+}
+
+#[cfg(not(target_family = "wasm"))]
+pub fn load_bytes(path: &std::path::Path) -> Result<Vec<u8>, FileError> {
+    std::fs::read(path).map_err(|source| FileError::Io { path: path.into(), source })
 }

@@ -9,8 +9,12 @@ use crate::format::DType;
 use crate::problem::BATCH_AXES;
 use crate::select::Preferences;
 
-/// A type that host matrices can hold.
-pub trait Element: bytemuck::Pod {
+mod sealed {
+    pub trait Sealed {}
+}
+
+/// A type that host matrices can hold. Only wgemm implements it.
+pub trait Element: bytemuck::Pod + sealed::Sealed {
     /// Its name on the GPU.
     const DTYPE: DType;
     /// The elements of a product of such matrices: the same for floats, and `i32` for integers.
@@ -19,6 +23,8 @@ pub trait Element: bytemuck::Pod {
 
 macro_rules! elements {
     ($($element:ty: $dtype:ident -> $product:ty),*) => {$(
+        impl sealed::Sealed for $element {}
+
         impl Element for $element {
             const DTYPE: DType = DType::$dtype;
             type Product = $product;

@@ -43,7 +43,13 @@ fn faulty_descriptions() {
         base().zero_point(Of::C, f32(&[3, 1, 1])),
         base().bias(f32(&[4])),
         base().post_op(PostOp::Relu).post_op(PostOp::Binary(BinaryOp::Add, f32(&[2, 8]))),
-        base().sums(Sums::RowsOfA, f32(&[4])),
+        base().sums(Sums::RowsOfA, f32(&[5])),
+        GemmDesc::new(f32(&[4, 6]), f32(&[6]), f32(&[4, 1])),
+        GemmDesc::new(
+            Matrix::new(F16, [256, 300_000]).transposed(),
+            Matrix::new(Q6K, [8, 256]).transposed(),
+            f32(&[300_000, 8]),
+        ),
         base().range(Axis::M, 1..=5),
         base().range(Axis::Batch, 1..=1),
         (0..33).fold(base(), |desc, _| desc.post_op(PostOp::Relu)),
@@ -69,7 +75,7 @@ fn faulty_calls() {
     };
     let [batched_b, batched_c] = [[0, 8, 4], [0, 4, 4]].map(|shape| Matrix::new(F32, shape));
     let only_sums = GemmDesc::new(Matrix::new(F32, [4, 8]), batched_b, batched_c)
-        .sums(Sums::RowsOfA, Matrix::new(F32, [4, 1]));
+        .sums(Sums::RowsOfA, Matrix::new(F32, [4]));
     let calls = [
         (only_sums, GemmArgs::new(a.slice(..4), &b, &b).sums(&c, 0.0)),
         (small(), GemmArgs::new(&a, b.slice(..64), &c)),
@@ -82,6 +88,12 @@ fn faulty_calls() {
         (small().aliased(), GemmArgs::new(&a, &b, b.slice(64..))),
         (small(), args().beta(0.5)),
         (small(), args().bias(&a)),
+        (
+            small()
+                .post_op(PostOp::Gelu)
+                .post_op(PostOp::Binary(BinaryOp::Add, Matrix::scalar(F32))),
+            args().post_op(0, &a),
+        ),
         (small(), args().size(Axis::M, 3)),
         (small().bias(Matrix::new(F32, [5])), args()),
         (small().scale(Of::C, Table::Host(F32)), args().scale(Of::C, &a)),

@@ -167,19 +167,14 @@ fn a_changing_m_needs_few_pipelines() {
 #[test]
 fn a_small_kernel_and_its_outline_read_well() {
     let planner = planner(Capabilities::default());
-    let with = |entry, slices, repacks| {
-        Preferences::default().algorithm(AlgorithmDesc::new(
-            AlgorithmId { entry, slices, repacks },
-            false,
-            0,
-        ))
-    };
+    let with = |name| Preferences::default().algorithm(planner.find(name).unwrap());
+    assert!(["tiles", "plain+split", "plain+fast"].iter().all(|name| planner.find(name).is_err()));
     let nested = planner.outline(
         &product([F16; 3], [40, 40, 4099], true).bias(Matrix::new(F32, [40])),
-        &with(16, 4, 3),
+        &with("tiles-32x32x16+split4+repack-a+repack-b"),
     );
     insta::assert_snapshot!("outline", nested.unwrap());
-    let plain = planner.outline(&product([F32; 3], [8; 3], false), &with(1, 1, 0)).unwrap();
+    let plain = planner.outline(&product([F32; 3], [8; 3], false), &with("plain")).unwrap();
     insta::assert_snapshot!("plain_kernel", plain.shaders().unwrap()[0]);
 }
 

@@ -35,6 +35,8 @@ pub struct BinaryKernel {
 pub(crate) struct Program {
     signatures: Vec<Signature>,
     size: usize,
+    /// The CRC-32 of the source.
+    pub checksum: u32,
     code: Mutex<Option<Code>>,
 }
 
@@ -53,7 +55,8 @@ impl BinaryKernel {
     pub fn new(source: &str, name: &str) -> Result<Self, CompileError> {
         let (parsed, signatures) = Parsed::new(source)?;
         let code = Mutex::new(Some(Code { source: source.into(), parsed: Some(parsed) }));
-        let program = Arc::new(Program { signatures, size: source.len(), code });
+        let (size, checksum) = (source.len(), crc32fast::hash(source.as_bytes()));
+        let program = Arc::new(Program { signatures, size, checksum, code });
         Self { program, entry: 0, checked: true }.sibling(name)
     }
 
@@ -81,7 +84,7 @@ impl BinaryKernel {
         &self.signature().name
     }
 
-    /// What a launch must give, in order. Buffers that the entry point never uses are left out.
+    /// What a launch must give, in any order. Buffers that the entry point never uses are left out.
     pub fn parameters(&self) -> &[Parameter] {
         &self.signature().parameters
     }

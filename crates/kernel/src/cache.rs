@@ -66,8 +66,13 @@ impl<K: Clone + Hash + Eq> KernelCache<K> {
     ) -> Result<Kernel, CompileError> {
         let slot = self.state.lock().slot(key);
         let result = slot.get_or_init(|| {
-            let saved = self.state.lock().take_saved(key);
-            saved.map_or_else(make, SavedKernel::into_binary)?.realize(&self.runtime)
+            let saved = self.state.lock().saved.remove(key);
+            let (binary, is_restored) = match saved {
+                Some(saved) => saved.restore(make)?,
+                None => (make()?, false),
+            };
+            self.state.lock().counters.restored += u64::from(is_restored);
+            binary.realize(&self.runtime)
         });
         if result.is_err() {
             let slots = &mut self.state.lock().slots;
@@ -115,11 +120,5 @@ impl<K: Clone + Hash + Eq> State<K> {
         self.counters.misses += 1;
         self.counters.evictions += u64::from(self.slots.push(key.clone(), slot.clone()).is_some());
         slot
-    }
-
-    fn take_saved(&mut self, key: &K) -> Option<SavedKernel> {
-        let saved = self.saved.remove(key)?;
-        self.counters.restored += 1;
-        Some(saved)
     }
 }

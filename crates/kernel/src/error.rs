@@ -24,10 +24,12 @@ pub enum CompileError {
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[non_exhaustive]
 pub enum LaunchError {
-    #[error("the kernel takes {expected} arguments, but {given} were given")]
-    Count { expected: usize, given: usize },
-    #[error("argument {position} is `{expected}`, but `{given}` was given")]
-    Name { position: usize, expected: String, given: String },
+    #[error("argument `{name}` is missing")]
+    Missing { name: String },
+    #[error("the kernel takes no argument `{name}`. Buffers that it never uses do not count")]
+    Unknown { name: String },
+    #[error("argument `{name}` was given twice")]
+    Repeated { name: String },
     #[error("argument {position}, `{name}`, must be {expected}")]
     Type { position: usize, name: String, expected: ArgType },
     #[error("the buffer of argument `{name}` lacks {usage:?}")]
@@ -36,7 +38,9 @@ pub enum LaunchError {
     Offset { name: String, offset: u64, align: u32 },
     #[error("argument `{name}` has {size} bytes, but needs a multiple of 4 from {min} to {max}")]
     Size { name: String, size: u64, min: u64, max: u64 },
-    #[error("`{written}` is written and `{read}` is read-only, so they cannot share a buffer")]
+    #[error(
+        "`{written}` is written and `{read}` is read-only, so they cannot share a buffer: declare both `read_write`"
+    )]
     Conflict { written: String, read: String },
     #[error("a range of {workgroups} workgroups is more than a dispatch can number")]
     Range { workgroups: u64 },

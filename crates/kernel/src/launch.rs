@@ -1,5 +1,6 @@
 //! The realized state: checking arguments and recording dispatches.
 
+use std::borrow::Cow;
 use std::num::NonZeroU64;
 use std::sync::Arc;
 
@@ -64,8 +65,7 @@ impl Kernel {
         range: u64,
         args: &[Arg<'_>],
     ) -> Result<(), LaunchError> {
-        let size: u64 = self.binary().workgroup_size().into_iter().map(u64::from).product();
-        let workgroups = range.div_ceil(size);
+        let (size, workgroups) = (self.invocations_per_workgroup(), self.workgroups_for(range));
         // `invocation_index` must not wrap, even in the workgroups that folding adds.
         if self.grid(workgroups)?.into_iter().map(u64::from).product::<u64>() * size > 1 << 32 {
             return Err(LaunchError::Range { workgroups });
@@ -76,12 +76,24 @@ impl Kernel {
         Ok(())
     }
 
-    /// Checks and binds a launch of `workgroups` workgroups. There is none for an empty range.
+    /// The workgroups that hold this many invocations. [`Self::parallel_for`] counts invocations,
+    /// and [`Self::bind`] counts workgroups.
+    pub fn workgroups_for(&self, invocations: u64) -> u64 {
+        invocations.div_ceil(self.invocations_per_workgroup())
+    }
+
+    fn invocations_per_workgroup(&self) -> u64 {
+        self.binary().workgroup_size().into_iter().map(u64::from).product()
+    }
+
+    /// Checks and binds a launch of `workgroups` workgroups: see [`Self::workgroups_for`]. There is
+    /// none for an empty range.
     #[inline]
     pub fn bind(&self, workgroups: u64, args: &[Arg<'_>]) -> Result<Option<Dispatch>, LaunchError> {
         let Realized { runtime, binary, bindings, scalar_binding, .. } = &*self.0;
         let parameters = binary.signature().parameters_for(args);
-        check_signature(parameters, args)?;
+        let args = &*in_order(parameters, args)?;
+        check_types(parameters, args)?;
         if workgroups == 0 {
             return Ok(None);
         }
@@ -152,12 +164,33 @@ fn entry(binding: u32, slice: wgpu::BufferSlice<'_>) -> wgpu::BindGroupEntry<'_>
     wgpu::BindGroupEntry { binding, resource }
 }
 
-fn check_signature(parameters: &[Parameter], args: &[Arg<'_>]) -> Result<(), LaunchError> {
-    for (position, (Parameter { name, ty, .. }, arg)) in parameters.iter().zip(args).enumerate() {
-        if name != arg.name {
-            let (expected, given) = (name.clone(), arg.name.into());
-            return Err(LaunchError::Name { position, expected, given });
+/// One argument for each parameter, in their order. Most launches give them so already.
+#[inline]
+fn in_order<'a, 'b>(
+    parameters: &[Parameter],
+    args: &'a [Arg<'b>],
+) -> Result<Cow<'a, [Arg<'b>]>, LaunchError> {
+    let names = || parameters.iter().map(Parameter::name);
+    if names().eq(args.iter().map(|arg| arg.name)) {
+        return Ok(Cow::Borrowed(args));
+    }
+    for (position, arg) in args.iter().enumerate() {
+        if !names().any(|name| name == arg.name) {
+            return Err(LaunchError::Unknown { name: arg.name.into() });
         }
+        if args[..position].iter().any(|earlier| earlier.name == arg.name) {
+            return Err(LaunchError::Repeated { name: arg.name.into() });
+        }
+    }
+    let find = |name: &str| {
+        let found = args.iter().find(|arg| arg.name == name);
+        found.copied().ok_or_else(|| LaunchError::Missing { name: name.into() })
+    };
+    names().map(find).collect()
+}
+
+fn check_types(parameters: &[Parameter], args: &[Arg<'_>]) -> Result<(), LaunchError> {
+    for (position, (Parameter { name, ty, .. }, arg)) in parameters.iter().zip(args).enumerate() {
         let fits = match (arg.value, *ty) {
             (Value::Buffer(_), ArgType::Storage { .. } | ArgType::Uniform { .. }) => true,
             (Value::Bytes(bytes), ArgType::Bytes { size }) => bytes.len() == size as usize,
@@ -167,9 +200,6 @@ fn check_signature(parameters: &[Parameter], args: &[Arg<'_>]) -> Result<(), Lau
         if !fits {
             return Err(LaunchError::Type { position, name: name.clone(), expected: *ty });
         }
-    }
-    if parameters.len() != args.len() {
-        return Err(LaunchError::Count { expected: parameters.len(), given: args.len() });
     }
     Ok(())
 }

@@ -20,13 +20,11 @@ pub(crate) struct Signature {
 impl Signature {
     /// The form of its parameters that `args` are meant for. A member's name comes first.
     pub fn parameters_for(&self, args: &[Arg<'_>]) -> &[Parameter] {
-        let position = self.packed.len().saturating_sub(1);
-        let named = |form: &[Parameter]| {
-            form.get(position)
-                .zip(args.get(position))
-                .is_some_and(|(own, arg)| own.name == arg.name)
+        let names_the_struct = |whole: &Parameter| {
+            args.iter().rev().any(|arg| arg.name == whole.name)
+                && self.parameters.iter().all(|parameter| parameter.name != whole.name)
         };
-        if named(&self.packed) && !named(&self.parameters) {
+        if self.packed.last().is_some_and(names_the_struct) {
             &self.packed
         } else {
             &self.parameters

@@ -20,7 +20,7 @@ use serde::{Deserialize, Serialize};
 use crate::{BinaryKernel, CompileError, KernelCache, LoadError};
 
 const MAGIC: &[u8; 8] = b"WGEMMKRN";
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 const HEADER: usize = 28;
 
 #[derive(Serialize, Deserialize)]
@@ -33,34 +33,60 @@ struct Body {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct SavedKernel {
-    name: String,
-    source: String,
-    checked: bool,
+pub(crate) enum SavedKernel {
+    Whole {
+        name: String,
+        source: String,
+        checked: bool,
+    },
+    /// Its source was freed, and has to be made again.
+    Cleared {
+        checksum: u32,
+    },
 }
 
 impl SavedKernel {
-    fn new(binary: &BinaryKernel) -> Option<Self> {
-        let source = binary.source()?.to_string();
-        Some(Self { name: binary.name().into(), source, checked: binary.checked })
+    fn new(binary: &BinaryKernel) -> Self {
+        match binary.source() {
+            Some(source) => Self::Whole {
+                name: binary.name().into(),
+                source: source.to_string(),
+                checked: binary.checked,
+            },
+            None => Self::Cleared { checksum: binary.program.checksum },
+        }
     }
 
-    pub fn into_binary(self) -> Result<BinaryKernel, CompileError> {
-        let mut binary = BinaryKernel::new(&self.source, &self.name)?;
-        binary.checked = self.checked;
-        Ok(binary)
+    /// The binary, and whether it is the one that was saved.
+    pub fn restore(
+        self,
+        make: impl FnOnce() -> Result<BinaryKernel, CompileError>,
+    ) -> Result<(BinaryKernel, bool), CompileError> {
+        match self {
+            Self::Whole { name, source, checked } => {
+                let mut binary = BinaryKernel::new(&source, &name)?;
+                binary.checked = checked;
+                Ok((binary, true))
+            }
+            Self::Cleared { checksum } => {
+                let binary = make()?;
+                let is_same = binary.program.checksum == checksum;
+                Ok((binary, is_same))
+            }
+        }
     }
 }
 
 impl<K: Clone + Hash + Eq + Serialize + DeserializeOwned> KernelCache<K> {
     /// The kernels' sources, and the driver's pipeline cache where the device has one.
     ///
-    /// `generator` names the version of whatever turns your keys into WGSL. Kernels that were
-    /// cleared, or whose key cannot be serialised, are left out.
+    /// `generator` names the version of whatever turns your keys into WGSL. A kernel that was
+    /// cleared is saved without its source, which is then made again when it is asked for. Kernels
+    /// whose key cannot be serialised are left out.
     pub fn save(&self, generator: &str) -> Vec<u8> {
         let state = self.state.lock();
         let realized = state.slots.iter().filter_map(|(key, slot)| {
-            Some((key, SavedKernel::new(slot.get()?.as_ref().ok()?.binary())?))
+            Some((key, SavedKernel::new(slot.get()?.as_ref().ok()?.binary())))
         });
         let kernels = realized
             .chain(state.saved.iter().map(|(key, kernel)| (key, kernel.clone())))
@@ -161,8 +187,8 @@ mod tests {
         assert_eq!(unseal(&blob), Ok(&b"a body of some length"[..]));
         assert_eq!(unseal(&[]), Err(LoadError::Empty));
         assert_eq!(unseal(b"\x89PNG"), Err(LoadError::Foreign));
-        assert_eq!(unseal(&seal(2, b"")), Err(LoadError::Newer { version: 2, supported: 1 }));
-        assert!(matches!(unseal(&seal(0, b"")), Err(LoadError::Outdated { .. })));
+        assert_eq!(unseal(&seal(3, b"")), Err(LoadError::Newer { version: 3, supported: 2 }));
+        assert!(matches!(unseal(&seal(1, b"")), Err(LoadError::Outdated { .. })));
         for length in 1..blob.len() {
             assert_eq!(unseal(&blob[..length]), Err(LoadError::Truncated { length }));
         }

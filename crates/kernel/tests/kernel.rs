@@ -171,9 +171,11 @@ fn wrong_arguments_are_named() {
 
     assert_eq!(
         kernel.bind(1, &good[..4]).unwrap_err(),
-        LaunchError::Count { expected: 5, given: 4 }
+        LaunchError::Missing { name: "value".into() }
     );
-    assert_eq!(with(2, good[3]).to_string(), "argument 2 is `first`, but `count` was given");
+    assert_eq!(with(2, good[3]).to_string(), "argument `count` was given twice");
+    assert_eq!(with(2, Arg::u32("frist", 0)), LaunchError::Unknown { name: "frist".into() });
+    assert!(kernel.bind(1, &[4, 2, 0, 3, 1].map(|index| good[index])).unwrap().is_some());
     assert_eq!(with(4, Arg::u32("value", 1)).to_string(), "argument 4, `value`, must be an f32");
     assert!(matches!(with(0, Arg::buffer("input", uniform.slice(..))), LaunchError::Usage { .. }));
     assert!(matches!(with(0, Arg::buffer("input", input.slice(4..))), LaunchError::Offset { .. }));

@@ -1,37 +1,25 @@
-// A stage that rewrites an operand into scratch before the product. It reads the operand as `a`,
-// a matrix of `params.m` lines of `params.k` elements, and writes whole 16-byte runs to `c`.
-const THREADS = 256u;
-const LINES = {{ lines }}u;
-const LANES = THREADS / LINES;
+// A stage that rewrites an operand into scratch before the product. It reads lines of the operand as `a`,
+// and writes whole 16-byte vectors to `c`. `repack.wgsl` or `split.wgsl` supplies `prepare`.
 
-# include "interface.wgsl"
-# include "types.wgsl"
-# for x in loaders
-# include "loader.wgsl"
-# endfor
-// An invocation's line, and its lane along that. Neighbours read neighbouring elements.
-fn lane(thread: u32) -> vec2u {
-    return {{ "vec2u(thread % LINES, thread / LINES)" if transposing else "vec2u(thread / LANES, thread % LANES)" }};
+const THREADS_PER_LINE = THREADS / TILE_M;
+
+// This thread's line in the tile, and its place along that. Neighbours read neighbouring elements.
+fn grid_place() -> vec2u {
+    if TRANSPOSES {
+        return vec2u(thread % TILE_M, thread / TILE_M);
+    } else {
+        return vec2u(thread / THREADS_PER_LINE, thread % THREADS_PER_LINE);
+    }
 }
 
-// The run of `c` where a line starts.
-fn line_start(line: u32, run: u32) -> u32 {
-    return (origin(params.c) + line * params.c.at.y) / run;
+// The vector of `c` at which a line starts, where vectors have `width` elements.
+fn line_start(tile: Tile, line: u32, width: u32) -> u32 {
+    return (base(tile, c_view()) + line * c_view().row_stride) / width;
 }
 
-# include "stages/" ~ stage ~ ".wgsl"
-
-@compute @workgroup_size(THREADS)
-fn main(
-    @builtin(workgroup_id) id: vec3u,
-    @builtin(num_workgroups) grid: vec3u,
-    @builtin(local_invocation_index) thread: u32,
-) {
-    let index = params.first_workgroup + workgroup_index(id, grid);
-    let blocks = (params.m + LINES - 1u) / LINES;
-    let block = index / params.slices;
-    if block / blocks < params.batches {
-        enter_batch(block / blocks);
-        prepare(block % blocks * LINES + lane(thread).x, index % params.slices, thread);
+fn run(workgroup_number: u32) {
+    let tile = schedule(workgroup_number);
+    if tile.exists {
+        prepare(tile, tile.corner.x + grid_place().x);
     }
 }

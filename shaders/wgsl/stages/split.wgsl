@@ -1,47 +1,53 @@
-// Split math. Scales a line by a power of two, so that its largest element is just under 2^15,
-// and writes its terms end to end in f16: "high" is the rounded value and "low" what that lost.
+// Split math. Scales a line by a power of two, so that its largest element is just under 2^15, and
+// writes TERMS copies of it end to end in f16. A high term is the rounded value, and a low term is what
+// that rounding lost. LOW_TERMS has a bit for each term that is low.
 
-var<workgroup> largest: array<atomic<u32>, LINES>;
+var<workgroup> largest: array<atomic<u32>, TILE_M>;
 
-fn eight(line: u32, k: u32) -> array<vec4f, 2> {
+fn fetch_eight(tile: Tile, line: u32, k: u32) -> array<vec4f, 2> {
     return array(
-        quad_a(ready_a(fetch_a(vec2u(line, k), vec2u(), params.k, true, true)), 0u, true),
-        quad_a(ready_a(fetch_a(vec2u(line, k), vec2u(0u, 4u), params.k, true, true)), 0u, true),
+        a_quad(tile, a_unpack(a_fetch(tile, ARequest(vec2u(line, k), vec2u(), true, true))), 0u, true),
+        a_quad(tile, a_unpack(a_fetch(tile, ARequest(vec2u(line, k), vec2u(0u, 4u), true, true))), 0u, true),
     );
 }
 
-// By bits, because some compilers take a conversion to f16 and back for no change at all.
-fn rounded(x: vec4f) -> vec4f { return bitcast<vec4f>(round_off(bitcast<vec4u>(x), 13u) << vec4u(13u)); }
-fn high(x: vec4f) -> vec2u { return pack_halves(encode_f16(x)); }
-fn low(x: vec4f) -> vec2u { return high(x - rounded(x)); }
+fn term_of(x: vec4f, is_low: bool) -> vec2u {
+    // It is rounded by bits, because some compilers take a conversion to f16 and back for no change.
+    let high = bitcast<vec4f>(round_off(bitcast<vec4u>(x), 13u) << vec4u(13u));
+    return pack_halves(c_encode(select(x, x - high, is_low)));
+}
 
-fn prepare(line: u32, slice: u32, thread: u32) {
-    let runs = (params.k + 7u) / 8u;
-    if lane(thread).y == 0u {
-        atomicStore(&largest[lane(thread).x], 0u);
+fn prepare(tile: Tile, line: u32) {
+    let vectors = (tile.bounds.z + 7u) / 8u;
+    let at = grid_place();
+    if at.y == 0u {
+        atomicStore(&largest[at.x], 0u);
     }
     workgroupBarrier();
     var bits = vec4u();
-    for (var run = lane(thread).y; run < runs; run += LANES) {
-        let x = eight(line, 8u * run);
-        bits = max(bits, max(magnitude(x[0]), magnitude(x[1])));
+    for (var index = at.y; index < vectors; index += THREADS_PER_LINE) {
+        let x = fetch_eight(tile, line, 8u * index);
+        bits = max(bits, max(magnitude_bits(x[0]), magnitude_bits(x[1])));
     }
-    atomicMax(&largest[lane(thread).x], max(max(bits.x, bits.y), max(bits.z, bits.w)));
+    atomicMax(&largest[at.x], max(max(bits.x, bits.y), max(bits.z, bits.w)));
     workgroupBarrier();
-    if line >= params.m {
+    if line >= tile.bounds.x {
         return;
     }
 
-    // The biased exponent of the scale that undoes ours.
-    let exponent = clamp(atomicLoad(&largest[lane(thread).x]) >> 23u, 15u, 254u) - 14u;
+    // The biased exponent of the scale that undoes ours, which the product's epilogue applies.
+    let exponent = clamp(atomicLoad(&largest[at.x]) >> 23u, 15u, 254u) - 14u;
     let factor = bitcast<f32>((254u - exponent) << 23u);
-    if lane(thread).y == 0u {
-        store_c_scale(origin(params.c_scale) + line, exponent << 23u);
+    if at.y == 0u {
+        c_scale_store(base(tile, c_scale_view()) + line, vec4u(exponent << 23u));
     }
-    for (var run = lane(thread).y; run < runs; run += LANES) {
-        let x = eight(line, 8u * run);
-# for term in terms
-        store_c(line_start(line, 8u) + {{ loop.index0 }}u * runs + run, vec4u({{ term }}(x[0] * factor), {{ term }}(x[1] * factor)));
-# endfor
+    for (var index = at.y; index < vectors; index += THREADS_PER_LINE) {
+        let x = fetch_eight(tile, line, 8u * index);
+        #pragma unroll
+        for (var term = 0u; term < TERMS; term++) {
+            let is_low = (LOW_TERMS >> term) % 2u == 1u;
+            let halves = vec4u(term_of(x[0] * factor, is_low), term_of(x[1] * factor, is_low));
+            c_store(line_start(tile, line, 8u) + term * vectors + index, halves);
+        }
     }
 }

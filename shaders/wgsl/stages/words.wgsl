@@ -1,4 +1,4 @@
-// Filling and copying words. This is plain WGSL, not a template.
+// Filling and copying words. This file is a whole module.
 
 struct Params {
     first_workgroup: u32,

@@ -66,7 +66,21 @@ pub fn metal() -> Result<bool> {
 }
 
 pub fn fxc() -> Result<bool> {
-    all(&emit(Preset::Dx12Fxc)?, wine::program("hlslc.exe")?.arg("fxc"))
+    let mut passed = all(&emit(Preset::Dx12Fxc)?, wine::program("hlslc.exe")?.arg("fxc"))?;
+    for kernel in Covering::of(Preset::Dx12Fxc)?.kernels {
+        if breaks_mid_loop(&kernel.wgsl) {
+            println!("FAIL {}: FXC may lose multiply-adds before a `break` mid-loop", kernel.name);
+            passed = false;
+        }
+    }
+    Ok(passed)
+}
+
+/// Whether anything follows an `if` that ends in `break`. FXC compiles that without complaint, and
+/// only some kernels then go wrong.
+fn breaks_mid_loop(wgsl: &str) -> bool {
+    let lines = Vec::from_iter(wgsl.lines().map(str::trim));
+    lines.windows(3).any(|lines| lines[0] == "break;" && lines[2] != "}")
 }
 
 pub fn dxc() -> Result<bool> {

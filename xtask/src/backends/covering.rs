@@ -1,14 +1,14 @@
-//! A small set of kernels for each device, which between them reach every line of every template.
+//! A small set of kernels for each device, which between them reach every line of every shader file.
 
 use std::collections::{BTreeSet, HashSet};
 
 use anyhow::{Result, anyhow};
-use wgemm::Preferences;
+use wgemm::{DType, Preferences};
 
 use crate::list;
 use crate::preset::Preset;
 
-/// The one file that is not a template, with its entry points.
+/// The one file that is a whole module, with its entry points.
 const WORDS: (&str, [&str; 2]) = ("stages/words.wgsl", ["fill", "copy"]);
 
 /// A kernel whose entry point is `main`.
@@ -22,17 +22,25 @@ pub struct Kernel {
 
 pub struct Covering {
     pub kernels: Vec<Kernel>,
-    /// The lines of the templates that they hold, as `FILE:LINE`.
+    /// The lines of the files that they hold, as `FILE:LINE`.
     reached: BTreeSet<String>,
+}
+
+/// The list beside this file, and each block format for one row, for a few and for many.
+fn problems() -> String {
+    let formats = DType::ALL.iter().filter(|dtype| dtype.block_len() > 1);
+    let sizes = "1x1024:1024x320 8x1024:1024x320 320x1024:1024x320";
+    let blocks = formats.map(|dtype| format!("--reset --dt=f16:{dtype}:f32 {sizes}\n"));
+    include_str!("covering.txt").to_owned() + &String::from_iter(blocks)
 }
 
 impl Covering {
     /// Of the best candidate of each kind for each problem, the kernels that add something: an
-    /// entry, or a line of a template in a form that no earlier kernel has.
+    /// entry, or a line of a file in a form that no earlier kernel has.
     pub fn of(preset: Preset) -> Result<Self> {
         let planner = preset.planner();
         let (mut kernels, mut entries, mut lines) = (words(), HashSet::new(), HashSet::new());
-        for listed in list::parse(include_str!("covering.txt"))? {
+        for listed in list::parse(&problems())? {
             let desc = listed.case.as_ref().map_err(|why| anyhow!("{listed}: {why}"))?.desc();
             let mut kinds = HashSet::new();
             for candidate in planner.rank(&desc, &Preferences::default())?.candidates {
@@ -56,24 +64,30 @@ impl Covering {
                 }
             }
         }
-        let reached = lines.iter().flat_map(|line| origins(line)).map(str::to_owned).collect();
+        let reached = lines.iter().filter_map(|line| origin(line)).map(str::to_owned).collect();
         Ok(Self { kernels, reached })
     }
 }
 
-/// The lines of the templates that none of `coverings` reaches, as `FILE:LINE: TEXT`.
+/// The lines of code that none of `coverings` reaches, as `FILE:LINE: TEXT`.
 pub fn unreached<'a>(coverings: impl IntoIterator<Item = &'a Covering>) -> Vec<String> {
     let reached: BTreeSet<_> = coverings.into_iter().flat_map(|it| &it.reached).collect();
-    let templates = wgemm_shaders::FILES.iter().filter(|(path, _)| *path != WORDS.0);
-    let lines = templates.flat_map(|(path, text)| {
+    let files = wgemm_shaders::FILES.iter().filter(|(path, _)| *path != WORDS.0);
+    let lines = files.flat_map(|(path, text)| {
         text.lines().zip(1..).map(move |(line, number)| (format!("{path}:{number}"), line))
     });
     lines
-        .filter(|(origin, line)| {
-            !line.is_empty() && !line.starts_with('#') && !reached.contains(origin)
-        })
+        .filter(|(origin, line)| is_code(line) && !reached.contains(origin))
         .map(|(origin, line)| format!("{origin}: {line}"))
         .collect()
+}
+
+/// Whether a line does anything itself. Composing drops or rewrites the others: comments, directives,
+/// aliases, and the frame of an `if` on constants, whose branches are code.
+fn is_code(line: &str) -> bool {
+    let line = line.trim_start();
+    let skipped = ["//", "#", "enable ", "alias ", "const ", "if ", "}"];
+    !line.is_empty() && !skipped.iter().any(|start| line.starts_with(start))
 }
 
 fn words() -> Vec<Kernel> {
@@ -98,7 +112,7 @@ fn without_numbers(line: &str) -> String {
     Vec::from_iter(line.split(' ').map(word)).join(" ")
 }
 
-/// The places that a traced line comes from. A macro adds its own.
-fn origins(line: &str) -> impl Iterator<Item = &str> {
-    line.split("/* ").skip(1).filter_map(|rest| Some(rest.split_once(" */")?.0))
+/// The place that a traced line comes from.
+fn origin(line: &str) -> Option<&str> {
+    Some(line.strip_prefix("/* ")?.split_once(" */")?.0)
 }

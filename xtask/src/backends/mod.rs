@@ -22,7 +22,7 @@ const OTHERS: [Preset; 4] = [Preset::Apple, Preset::Dx12Fxc, Preset::Dx12Dxc, Pr
 
 #[derive(ValueEnum, Clone, Copy, Debug, PartialEq)]
 pub enum Check {
-    /// The covering set reaches every line of every template
+    /// The covering set reaches every line of every shader file
     Coverage,
     /// Its SPIR-V is valid
     SpirvVal,

@@ -12,6 +12,15 @@ pub fn factor_places(dtype: DType) -> &'static [usize] {
     }
 }
 
+/// About the most that a block's f16 factor is multiplied by.
+pub fn largest_code(dtype: DType) -> f64 {
+    match dtype {
+        DType::Q4_0 | DType::Q5_0 => 16.0,
+        DType::Q8_0 => 128.0,
+        _ => 1024.0,
+    }
+}
+
 /// The weights of one block.
 pub fn dequantize(dtype: DType, block: &[u8]) -> Vec<f64> {
     let half = |at: usize| f16::from_le_bytes([block[at], block[at + 1]]).to_f64();

@@ -240,13 +240,12 @@ fn values(
 /// Any codes, under factors that keep weights near 1.
 fn random_block(dtype: DType, block: &mut [u8], draw: &mut impl FnMut() -> f64) {
     block.fill_with(|| (128.0 + 128.0 * draw()) as u8);
-    let largest_code = match dtype {
-        DType::Q4_0 | DType::Q5_0 => 16.0,
-        DType::Q8_0 => 128.0,
-        _ => 1024.0,
-    };
     for &at in blocks::factor_places(dtype) {
-        encode(DType::F16, (1.0 + 0.5 * draw()) / largest_code, &mut block[at..at + 2]);
+        encode(
+            DType::F16,
+            (1.0 + 0.5 * draw()) / blocks::largest_code(dtype),
+            &mut block[at..at + 2],
+        );
     }
 }
 

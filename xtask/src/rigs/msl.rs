@@ -68,7 +68,7 @@ struct Cpu<'a> {
     /// It holds the programs, and `host.o`.
     folder: tempfile::TempDir,
     /// By the source and the entry point.
-    programs: Mutex<HashMap<(Arc<str>, String), Slot>>,
+    programs: Mutex<HashMap<(String, String), Slot>>,
 }
 
 type Slot = Arc<OnceLock<Result<Program, String>>>;

@@ -36,6 +36,7 @@ impl<'a> From<&'a Buffer> for Location<'a> {
 
 /// Scratch that the caller supplies. Its buffer needs `STORAGE` usage.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub enum Scratch<'a> {
     /// At least [`AlgorithmDesc::scratch_size`](crate::AlgorithmDesc::scratch_size) bytes, starting
     /// on a multiple of 256.

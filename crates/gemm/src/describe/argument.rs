@@ -43,6 +43,12 @@ impl Argument {
     /// `Matrix(Of::C)`.
     pub const C: Self = Self::Matrix(Of::C);
 
+    /// Whether it is read an entry at a time, by a point of the product. The others are the inputs
+    /// A and B, and the outputs.
+    pub(crate) fn is_table(self) -> bool {
+        matches!(self, Self::Scale(_) | Self::ZeroPoint(_) | Self::Bias | Self::PostOp(_))
+    }
+
     /// The matrix whose axes this argument has.
     pub(crate) fn owner(self) -> Of {
         match self {
@@ -68,6 +74,7 @@ impl fmt::Display for Argument {
 
 /// A size that a description may leave to each call.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Axis {
     /// C's first axis, when it has more than two.
     Batch,

@@ -1,5 +1,6 @@
 //! The description of a product.
 
+use std::fmt;
 use std::ops::RangeInclusive;
 
 use crate::describe::{Argument, Axis, Matrix, Of, PostOp};
@@ -53,6 +54,7 @@ pub struct GemmDesc {
 
 /// Where scales or zero points come from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
 pub enum Table {
     /// A buffer. On each of the last two axes its extent divides the matrix's, and that many
     /// equal groups share a value. Batch axes broadcast.
@@ -146,7 +148,11 @@ impl GemmDesc {
 
     /// Adds a second output, oneDNN's `sum_ab`: the sums along K of A or B as stored, without zero
     /// points or scales. Its type is s32 when A and B are both integers, and f32 otherwise.
+    ///
+    /// Its shape is that of the matrix with a K of 1. For the rows of A, `[M]` will do too.
     pub fn sums(mut self, sums: Sums, output: Matrix) -> Self {
+        let is_column = sums == Sums::RowsOfA && output.shape().len() == 1;
+        let output = if is_column { output.transposed() } else { output };
         self.sums = Some((sums, output));
         self
     }
@@ -214,5 +220,17 @@ impl GemmDesc {
             Err(i) => self.tables.insert(i, (argument, table)),
         }
         self
+    }
+}
+
+/// A line that `cargo xtask verify` and `bench` take. Any ranges follow as a comment.
+impl fmt::Display for GemmDesc {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", super::Key(self))?;
+        let mut ranges = Axis::ALL.into_iter().zip(&self.ranges);
+        ranges.try_for_each(|(axis, range)| match range {
+            Some(range) => write!(f, " # {axis:?} from {}", range.start()),
+            None => Ok(()),
+        })
     }
 }

@@ -114,7 +114,16 @@ impl BinaryOp {
 }
 
 impl PostOp {
-    /// The name, which `op_` makes that of its WGSL function, and the parameters.
+    /// `op_` and this is its WGSL function.
+    pub(crate) fn name(&self) -> &'static str {
+        self.parts().0
+    }
+
+    /// The parameters that reach the shader as data.
+    pub(crate) fn numbers(&self) -> Option<[f32; 2]> {
+        self.parts().1
+    }
+
     pub(crate) fn parts(&self) -> (&'static str, Option<[f32; 2]>) {
         match *self {
             Self::Relu => ("relu", None),

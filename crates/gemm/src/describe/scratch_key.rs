@@ -18,6 +18,6 @@ pub enum ScratchKey {
     Child,
     /// The partial sums of split-K.
     Partials,
-    /// Side operands past the device's count of bindings.
+    /// Tables past the device's count of bindings.
     Gathered,
 }

@@ -32,11 +32,7 @@ fn sabotage(engine: &Engine, desc: &GemmDesc, preferences: &Preferences, right: 
 }
 
 fn with(entry: u16, slices: u32, repacks: u8) -> Preferences {
-    Preferences::default().algorithm(AlgorithmDesc::new(
-        AlgorithmId { entry, slices, repacks },
-        false,
-        0,
-    ))
+    Preferences::default().algorithm(AlgorithmId { entry, slices, repacks })
 }
 
 fn deep() -> GemmDesc {
@@ -48,11 +44,11 @@ fn deep() -> GemmDesc {
 }
 
 /// Only a kernel that writes partial sums has this line.
-const PARTIAL_STORE: &str = "    let first = origin(params.c) + slice * params.slice_stride;";
+const PARTIAL_STORE: &str = "    first += tile.slice * params.slice_stride;";
 
 fn overrunning_store() -> String {
     format!(
-        "    c[(origin(params.c) + params.slices * params.slice_stride) / 4u].x = 0u;\n{PARTIAL_STORE}"
+        "    c_binding[(first + params.slices * params.slice_stride) / 4u].x = 0u;\n{PARTIAL_STORE}"
     )
 }
 
@@ -124,9 +120,9 @@ fn wrong_matrices_are_left_out_and_inexact_ones_lose_only_integers() {
     assert_eq!(matrices_left(&[], "", ""), [true, true]);
     assert_eq!(matrices_left(&[false], "= coopLoadT<", "= coopLoad<"), [false, false]);
     // Sums that are a few units in the last place too small, and sums that went through f16.
-    let [read, inexact] = ["return vec4f(block[", "return 0.9999998 * vec4f(block["];
+    let [read, inexact] = ["= vec4f(shared_patch[", "= 0.9999998 * vec4f(shared_patch["];
     assert_eq!(matrices_left(&[false, true], read, inexact), [true, false]);
-    assert_eq!(matrices_left(&[false], read, "return 0.9995 * vec4f(block["), [false, false]);
+    assert_eq!(matrices_left(&[false], read, "= 0.9995 * vec4f(shared_patch["), [false, false]);
 }
 
 /// The planner believes in more workgroup memory than the device has, so some kernels do not build.
@@ -165,7 +161,7 @@ fn checked_planning_passes_over_a_kernel_that_is_wrong_far_from_the_origin() {
     let desc = GemmDesc::new(a, b, c);
     let first_choice = engine.planner().outline(&desc, &any).unwrap().algorithm();
     // The last column is left out, but only where N is ragged.
-    let edge = ["at.y + 1u < params.n", "at.y + 1u < params.n - params.n % 4u / 2u"];
+    let edge = ["at.y + i < tile.bounds.y", "at.y + i < tile.bounds.y - tile.bounds.y % 4u / 2u"];
     sabotage(&engine, &desc, &any, edge[0], edge[1]);
     assert_eq!(engine.plan_with(&desc, &any).unwrap().algorithm(), first_choice);
 

@@ -6,6 +6,7 @@ mod one_call;
 mod options;
 mod planning;
 mod request;
+mod saved_kernels;
 mod self_check;
 mod tuned;
 
@@ -16,14 +17,14 @@ use std::time::Duration;
 
 use lru::LruCache;
 use parking_lot::{Mutex, RwLock};
-use wgemm_kernel::{CacheCounters, Kernel, KernelCache, LoadError, Runtime};
+use wgemm_kernel::{CacheCounters, Kernel, KernelCache, Runtime};
 
 pub use self::one_call::View;
 pub use self::options::EngineOptions;
 use self::tuned::Tuned;
 use crate::capabilities::Capabilities;
 use crate::error::Result;
-use crate::kernels::{self, KernelConfig};
+use crate::kernels::KernelConfig;
 use crate::plan::{Failures, Plan, Pool};
 use crate::select::{Planner, Profile};
 
@@ -196,24 +197,5 @@ impl Engine {
     /// How often kernels were found, and how often compiled.
     pub fn kernel_counters(&self) -> CacheCounters {
         self.0.kernels.cache.counters()
-    }
-
-    /// The kernels compiled so far, with the driver's machine code on Vulkan, for
-    /// [`Self::load_kernels`] in a later run.
-    pub fn save_kernels(&self) -> Vec<u8> {
-        self.0.kernels.cache.save(&kernels::generator())
-    }
-
-    /// Takes in saved kernels, and returns how many. They are a cache: after an error, which says
-    /// what is wrong with them, the engine works on and compiles what it needs.
-    ///
-    /// # Safety
-    ///
-    /// `blob` must not be forged, because it holds code that will run unchecked. Damage, other
-    /// files and blobs from another device or version are caught.
-    #[allow(unsafe_code)]
-    pub unsafe fn load_kernels(&self, blob: &[u8]) -> Result<usize, LoadError> {
-        // SAFETY: the caller's promise is the same.
-        unsafe { self.0.kernels.cache.load(blob, &kernels::generator()) }
     }
 }

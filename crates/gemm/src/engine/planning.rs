@@ -131,7 +131,8 @@ impl Engine {
         };
         let kernel = |config| {
             let built = self.0.kernels.cache.get_or_realize(config, || config.binary());
-            self.noting_failure(config, built)
+            // The source can be composed again, so it is not worth its memory.
+            self.noting_failure(config, built).inspect(|kernel| kernel.binary().clear())
         };
         let lease = (!own_scratch && layout.size() > 0)
             .then(|| self.0.pool.reserve(layout.size()))

@@ -1,14 +1,14 @@
 //! Few drivers' cooperative matrices can be tried before a release, so each engine tries its own.
 
 use half::f16;
-use wgemm_catalog::{Entry, Features, Types};
+use wgemm_catalog::{Features, Types};
 use wgemm_kernel::DeviceError;
 
 use crate::describe::{GemmArgs, GemmDesc, Matrix};
 use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::format::DType;
-use crate::kernels::Tiling;
+use crate::kernels::mainloop::Entry;
 use crate::select::Preferences;
 
 /// Ragged in every direction, and several steps deep.
@@ -24,7 +24,7 @@ pub(super) struct Family {
 }
 
 impl Family {
-    fn has(self, entry: &Entry<Tiling>) -> bool {
+    fn has(self, entry: &Entry) -> bool {
         entry.selector.features.contains(self.feature)
             && (entry.selector.arithmetic == Types::INT8) == self.integer
     }

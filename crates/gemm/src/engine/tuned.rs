@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use wgemm_catalog::{AlgorithmDesc, AlgorithmId};
 
-use crate::describe::GemmDesc;
+use crate::describe::{GemmDesc, Key};
 use crate::engine::Engine;
 use crate::file::{self, FileError};
 
@@ -34,18 +34,18 @@ impl Engine {
             scratch_bytes: algorithm.scratch_size(),
             us: time_us,
         };
-        self.0.tuned.write().insert(desc.to_string(), tuned);
+        self.0.tuned.write().insert(Key(desc).to_string(), tuned);
         self.forget_plans();
     }
 
-    /// What tuning chose for exactly this description. Only its id is filled in.
-    pub(crate) fn tuned_algorithm(&self, desc: &GemmDesc) -> Option<AlgorithmDesc> {
+    /// What tuning chose for exactly this description.
+    pub(crate) fn tuned_algorithm(&self, desc: &GemmDesc) -> Option<AlgorithmId> {
         let tuned = self.0.tuned.read();
         if tuned.is_empty() || desc.ranges.iter().any(Option::is_some) {
             return None;
         }
-        let &Tuned { entry, slices, repacks, .. } = tuned.get(&desc.to_string())?;
-        Some(AlgorithmDesc::new(AlgorithmId { entry, slices, repacks }, false, 0))
+        let &Tuned { entry, slices, repacks, .. } = tuned.get(&Key(desc).to_string())?;
+        Some(AlgorithmId { entry, slices, repacks })
     }
 
     /// All that this engine has tuned or imported, as versioned JSON that names the adapter and
@@ -68,7 +68,7 @@ impl Engine {
     /// Writes [`Self::export_tuning`] to a file, atomically.
     #[cfg(not(target_family = "wasm"))]
     pub fn save_tuning(&self, path: impl AsRef<std::path::Path>) -> Result<(), FileError> {
-        file::save(path.as_ref(), &self.export_tuning())
+        file::save(path.as_ref(), self.export_tuning())
     }
 
     /// [`Self::import_tuning`] from a file.

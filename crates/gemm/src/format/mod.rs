@@ -1,8 +1,14 @@
 //! Element types.
 
+mod descriptor;
+
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
+use wgemm_catalog::Types;
+
+pub(crate) use self::descriptor::Blocks;
+use self::descriptor::{Descriptor, Kind, blocks, float, integer};
 
 /// How an element is stored. All of them work on any device.
 ///
@@ -60,55 +66,59 @@ impl DType {
         Self::Q6K,
     ];
 
-    /// The name, the elements in a block, and the bits of a block.
-    const fn facts(self) -> (&'static str, u64, u64) {
+    const fn descriptor(self) -> &'static Descriptor {
+        const Q6_K: Blocks =
+            Blocks { scale_len: 16, scale_is_f16: false, pieces: 4, ..Blocks::SMALL };
         match self {
-            Self::F32 => ("f32", 1, 32),
-            Self::F16 => ("f16", 1, 16),
-            Self::BF16 => ("bf16", 1, 16),
-            Self::S32 => ("s32", 1, 32),
-            Self::S8 => ("s8", 1, 8),
-            Self::U8 => ("u8", 1, 8),
-            Self::S4 => ("s4", 1, 4),
-            Self::U4 => ("u4", 1, 4),
-            Self::Q4_0 => ("q4_0", 32, 8 * 18),
-            Self::Q5_0 => ("q5_0", 32, 8 * 22),
-            Self::Q8_0 => ("q8_0", 32, 8 * 34),
-            Self::Q4K => ("q4_k", 256, 8 * 144),
-            Self::Q5K => ("q5_k", 256, 8 * 176),
-            Self::Q6K => ("q6_k", 256, 8 * 210),
+            Self::F32 => const { &float("f32", 32, Types::F32) },
+            Self::F16 => const { &float("f16", 16, Types::F16) },
+            Self::BF16 => const { &float("bf16", 16, Types::BF16) },
+            Self::S32 => const { &integer("s32", 32, i32::MIN, i32::MAX) },
+            Self::S8 => const { &integer("s8", 8, -128, 127) },
+            Self::U8 => const { &integer("u8", 8, 0, 255) },
+            Self::S4 => const { &integer("s4", 4, -8, 7) },
+            Self::U4 => const { &integer("u4", 4, 0, 15) },
+            Self::Q4_0 => const { &blocks("q4_0", 32, 18, Blocks::SMALL) },
+            Self::Q5_0 => const { &blocks("q5_0", 32, 22, Blocks::SMALL) },
+            Self::Q8_0 => const { &blocks("q8_0", 32, 34, Blocks::SMALL) },
+            Self::Q4K => const { &blocks("q4_k", 256, 144, Blocks::SIX_BIT_FACTORS) },
+            Self::Q5K => const { &blocks("q5_k", 256, 176, Blocks::SIX_BIT_FACTORS) },
+            Self::Q6K => const { &blocks("q6_k", 256, 210, Q6_K) },
         }
     }
 
     /// The lower-case name, such as `f16` or `q4_k`.
     pub const fn name(self) -> &'static str {
-        self.facts().0
+        self.descriptor().name
     }
 
     /// The elements in a block: 1, except in ggml's formats.
     pub const fn block_len(self) -> u64 {
-        self.facts().1
+        self.descriptor().block_len
     }
 
     /// The bytes that `count` elements take side by side, saturating.
     pub const fn bytes(self, count: u64) -> u64 {
-        count.div_ceil(self.block_len()).saturating_mul(self.facts().2).div_ceil(8)
+        count.div_ceil(self.block_len()).saturating_mul(self.descriptor().block_bits).div_ceil(8)
     }
 
     /// Whether this is f32, f16 or bf16.
     pub const fn is_float(self) -> bool {
-        matches!(self, Self::F32 | Self::F16 | Self::BF16)
+        matches!(self.descriptor().kind, Kind::Float)
     }
 
     /// The least and greatest value of an integer type.
     pub const fn integer_range(self) -> Option<(i32, i32)> {
-        match self {
-            Self::S32 => Some((i32::MIN, i32::MAX)),
-            Self::S8 => Some((-128, 127)),
-            Self::U8 => Some((0, 255)),
-            Self::S4 => Some((-8, 7)),
-            Self::U4 => Some((0, 15)),
-            _ => None,
+        match self.descriptor().kind {
+            Kind::Integer { least, greatest } => Some((least, greatest)),
+            Kind::Float | Kind::Blocks(_) => None,
+        }
+    }
+
+    pub(crate) const fn blocks(self) -> Option<Blocks> {
+        match self.descriptor().kind {
+            Kind::Blocks(blocks) => Some(blocks),
+            Kind::Float | Kind::Integer { .. } => None,
         }
     }
 
@@ -117,17 +127,21 @@ impl DType {
     }
 
     pub(crate) const fn is_blocks(self) -> bool {
-        self.block_len() > 1
+        self.blocks().is_some()
     }
 
-    /// Whether each part of a block has a minimum as well as a scale.
     pub(crate) const fn has_minimums(self) -> bool {
-        matches!(self, Self::Q4K | Self::Q5K)
+        matches!(self.blocks(), Some(Blocks { has_minimums: true, .. }))
+    }
+
+    /// What the catalog's entries know it as.
+    pub(crate) const fn class(self) -> Types {
+        self.descriptor().class
     }
 
     /// The bits of the unit in which kernels count addresses: an element, or 16 bits of a block.
     pub(crate) const fn unit_bits(self) -> u64 {
-        if self.is_blocks() { 16 } else { self.facts().2 }
+        if self.is_blocks() { 16 } else { self.descriptor().block_bits }
     }
 
     /// The whole units in `bytes`. A division would show in the time that recording takes.
@@ -137,37 +151,21 @@ impl DType {
 
     /// The units in a block.
     pub(crate) const fn block_units(self) -> u64 {
-        self.facts().2 >> self.unit_bits().ilog2()
+        self.descriptor().block_bits >> self.unit_bits().ilog2()
     }
 
-    /// The most neighbours that a loader takes at once: those in the widest load, 16 bytes.
-    pub(crate) const fn widest_run(self) -> u64 {
-        match self {
-            // In blocks, those that share a scale.
-            Self::Q6K => 16,
-            _ if self.is_blocks() => 32,
-            _ => 128 / self.unit_bits(),
+    /// The most neighbours that a loader fetches as one vector: those in 16 bytes, or in a block
+    /// those that share a scale.
+    pub(crate) const fn widest_vector(self) -> u64 {
+        match self.blocks() {
+            Some(blocks) => blocks.scale_len,
+            None => 128 / self.unit_bits(),
         }
-    }
-
-    /// How many runs of 16 elements, 32 apart, keep their bits in the same bytes.
-    pub(crate) const fn shared_runs(self) -> u64 {
-        match self {
-            Self::Q4K | Self::Q5K => 2,
-            Self::Q6K => 4,
-            _ => 1,
-        }
-    }
-
-    /// The widest load that pays for blocks. Those that are not whole 16-byte words start anywhere
-    /// in one, and picking them out of it costs more than the load saves.
-    pub(crate) const fn block_load_bytes(self) -> u64 {
-        if self.facts().2.is_multiple_of(128) { 16 } else { 8 }
     }
 
     /// The mean bytes of an element.
     pub(crate) fn element_bytes(self) -> f32 {
-        self.facts().2 as f32 / (8 * self.block_len()) as f32
+        self.descriptor().block_bits as f32 / (8 * self.block_len()) as f32
     }
 }
 

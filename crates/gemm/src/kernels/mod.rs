@@ -1,15 +1,21 @@
-//! From a typed configuration to WGSL.
+//! From a problem to its kernels' configurations, and from a configuration to WGSL.
 
-mod aliases;
+mod abi;
+mod assemble;
+mod binding;
+mod compose;
 mod config;
 mod configure;
-mod context;
-mod interface;
-mod render;
-mod tiling;
+mod epilogue;
+mod loader;
+pub mod mainloop;
+mod stages;
+#[cfg(test)]
+mod tests;
 
-pub use config::{Binding, Body, KernelConfig, PREPARE_THREADS};
+pub use abi::{Arguments, Field, GATHERED, PARAMS, Placement, Scalars, names, pack};
+pub use assemble::{generator, words};
+pub use binding::{Binding, Shareable};
+pub use config::{Body, KernelConfig};
 pub use configure::Configurator;
-pub use interface::{GATHERED, PARAMS, Shareable, name};
-pub use render::{generator, words};
-pub use tiling::{Method, Tiling};
+pub use stages::PREPARE_THREADS;

@@ -5,8 +5,8 @@ use std::ops::Range;
 use arrayvec::ArrayVec;
 use wgpu::{BufferSlice, BufferUsages};
 
-use super::{MAX_OPERANDS, Outline};
-use crate::describe::{Argument, Axis, GemmArgs, Given, Location, Of};
+use super::Outline;
+use crate::describe::{Argument, Axis, GemmArgs, Given, Location, MAX_OPERANDS, Of, PostOp};
 use crate::error::{Error, Result};
 use crate::format::DType;
 use crate::problem::{Extents, Problem, Source, View, is_empty};
@@ -39,7 +39,8 @@ pub fn check(
     let views = || {
         let of_sums = sums.iter().flat_map(|(sums, its_extents)| {
             // `sum_ab` reads its input even where the product is empty and reads nothing.
-            let inputs = sums.views[..2]
+            let inputs = sums
+                .inputs()
                 .iter()
                 .filter(|view| is_empty(&extents) && matches!(view.source, Source::Buffer(_)));
             inputs.chain([sums.matrix(Of::C)]).map(move |view| (view, its_extents))
@@ -51,7 +52,7 @@ pub fn check(
         if !views().any(|(view, _)| {
             [Source::Buffer(argument), Source::Host(argument)].contains(&view.source)
         }) {
-            return Err(Error::Unexpected { argument, other_kind: false });
+            return Err(unexpected(product, argument));
         }
     }
     let mut spans = Spans::new();
@@ -77,6 +78,15 @@ pub fn check(
         }
     }
     Ok(sizes)
+}
+
+fn unexpected(product: &Problem, argument: Argument) -> Error {
+    let is_binary = |&index: &usize| matches!(product.post_ops[index], PostOp::Binary(..));
+    let operands = Vec::from_iter((0..product.post_ops.len()).filter(is_binary));
+    match argument {
+        Argument::PostOp(given) if !operands.is_empty() => Error::PostOpIndex { given, operands },
+        _ => Error::Unexpected { argument, other_kind: false },
+    }
 }
 
 /// The distance from the start of its buffer to an operand, in the units of its type. Saturating.
@@ -139,12 +149,7 @@ fn check_operand<'a>(
         return Ok(());
     }
 
-    // Kernels take blocks of whole words to start on one.
-    let align = if dtype.is_blocks() && dtype.block_units().is_multiple_of(2) {
-        4
-    } else {
-        bits.div_ceil(8)
-    };
+    let align = dtype.blocks().map_or(bits.div_ceil(8), |blocks| blocks.least_alignment());
     if !slice.offset().is_multiple_of(align) {
         return Err(Error::Offset { argument, offset: slice.offset(), align });
     }

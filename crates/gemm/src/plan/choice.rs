@@ -53,7 +53,7 @@ impl Chooser<'_> {
         let fuse = |route: &Route, candidate: &Candidate| {
             apart_us.filter(|&apart_us| apart_us > FUSING_COST * candidate.estimate.time_us)?;
             let (id, bindings) = (candidate.algorithm.id(), planner.capabilities().bindings());
-            route.fusible_sums(&planner.entry(id).payload, id.slices, bindings)
+            route.fusible_sums(planner.entry(id).payload, id.slices, bindings)
         };
 
         let product = product

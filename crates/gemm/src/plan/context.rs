@@ -6,6 +6,7 @@ use wgpu::BufferSlice;
 
 use super::call::first_unit;
 use super::launch::{Request, Sink};
+use super::outline::Case;
 use super::{Outline, Resources};
 use crate::describe::{Argument, GemmArgs, Given, ScratchKey};
 use crate::error::{Error, Result};
@@ -16,7 +17,7 @@ type Scratch<'a> = Grantor<'a, ScratchKey, BufferSlice<'a>>;
 /// The most that a binding is widened over each red zone.
 const WIDENING: u64 = 256;
 
-/// The invocations in a workgroup of `fill` and `copy`.
+/// The threads in a workgroup of `fill` and `copy`.
 const WORD_THREADS: u64 = 64;
 
 pub struct Context<'out, 'a> {
@@ -31,6 +32,29 @@ pub struct Context<'out, 'a> {
 }
 
 impl<'a> Context<'_, 'a> {
+    /// Adds the dispatches for a call whose ranged axes have `sizes`.
+    pub(super) fn run(&mut self, sizes: [u64; 4]) -> Result<()> {
+        let outline = self.outline;
+        let index = outline.case_index(sizes);
+        let Case { product, sums, .. } = &outline.cases[index];
+        let args = self.args;
+        let parts = [
+            (
+                product,
+                Some(&outline.product),
+                ScratchKey::Product(index),
+                [args.alpha, args.beta, args.sums_beta],
+            ),
+            (sums, outline.sums.as_ref(), ScratchKey::Sums(index), [1.0, args.sums_beta, 0.0]),
+        ];
+        for (node, problem, key, factors) in parts {
+            if let (Some(node), Some(problem)) = (node, problem) {
+                node.run(&mut self.child(key)?, &problem.sized(sizes), factors)?;
+            }
+        }
+        Ok(())
+    }
+
     /// The context of the child whose registry is nested under `key`.
     pub fn child(&mut self, key: ScratchKey) -> Result<Context<'_, 'a>> {
         let grantor = self.grantor.map(|grantor| grantor.nested(&key)).transpose()?;
@@ -146,10 +170,10 @@ impl<'a> Context<'_, 'a> {
     ) -> Result<()> {
         self.dispatch(&Request {
             kernel,
+            config: None,
             workgroups: count.div_ceil(WORD_THREADS),
             buffers,
             params: &[0, count, to, source].map(|value| value as u32),
-            first_workgroup_word: 0,
             pace: None,
         })
     }

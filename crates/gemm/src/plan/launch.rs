@@ -1,7 +1,6 @@
 //! One dispatch of a call as plain values, and where a call's dispatches are collected.
 
 use std::ops::Range;
-use std::sync::Arc;
 use std::time::Duration;
 
 use arrayvec::ArrayVec;
@@ -10,9 +9,9 @@ use wgemm_catalog::Hardware;
 use wgemm_kernel::{Arg, Dispatch, Kernel};
 use wgpu::BufferSlice;
 
-use super::MAX_OPERANDS;
+use crate::describe::MAX_OPERANDS;
 use crate::error::Result;
-use crate::kernels::PARAMS;
+use crate::kernels::{KernelConfig, PARAMS};
 use crate::select::Pace;
 
 /// Most calls are one dispatch.
@@ -23,9 +22,9 @@ pub type Dispatches = SmallVec<[Dispatch; 1]>;
 pub struct Launch {
     /// Private, because it runs without bounds checks, and is sound only with these arguments.
     kernel: Kernel,
+    config: Option<KernelConfig>,
     buffers: Vec<(&'static str, wgpu::Buffer, Range<u64>)>,
     params: Vec<u32>,
-    first_workgroup_word: usize,
     pub(super) workgroups: u64,
     grid: [u32; 3],
     pub(super) pace: Pace,
@@ -34,11 +33,12 @@ pub struct Launch {
 /// A dispatch as a stage asks for it.
 pub struct Request<'a> {
     pub kernel: &'a Kernel,
+    /// What the kernel was composed from. `fill` and `copy` keep their source instead.
+    pub config: Option<&'a KernelConfig>,
     pub workgroups: u64,
     pub buffers: &'a [(&'static str, BufferSlice<'a>)],
-    /// The words of `Params`, and which of them is `first_workgroup`.
+    /// The words of `Params`. The first is `first_workgroup`.
     pub params: &'a [u32],
-    pub first_workgroup_word: usize,
     /// That of a main kernel. Other stages are paced by the bytes that they bind.
     pub pace: Option<Pace>,
 }
@@ -75,16 +75,16 @@ impl Sink<'_> {
 
 impl Launch {
     fn new(request: &Request<'_>, hardware: &Hardware) -> Result<Self> {
-        let Request { kernel, workgroups, buffers, params, first_workgroup_word, pace } = *request;
+        let Request { kernel, config, workgroups, buffers, params, pace } = *request;
         let bytes = buffers.iter().map(|(_, slice)| slice.size()).sum();
         let owned = buffers.iter().map(|&(name, slice)| {
             (name, slice.buffer().clone(), slice.offset()..slice.offset() + slice.size())
         });
         Ok(Self {
             kernel: kernel.clone(),
+            config: config.cloned(),
             buffers: owned.collect(),
             params: params.to_vec(),
-            first_workgroup_word,
             workgroups,
             grid: kernel.grid(workgroups)?,
             pace: pace.unwrap_or_else(|| Pace::of_copy(hardware, workgroups, bytes)),
@@ -92,8 +92,11 @@ impl Launch {
     }
 
     /// The WGSL of its module, without `wgemm_kernel::PRELUDE`.
-    pub fn source(&self) -> Arc<str> {
-        self.kernel.binary().source().expect("wgemm keeps its kernels' sources")
+    pub fn source(&self) -> String {
+        match &self.config {
+            Some(config) => config.wgsl().expect("it has been composed before"),
+            None => self.kernel.binary().source().as_deref().unwrap_or_default().into(),
+        }
     }
 
     /// The name of its entry point.
@@ -132,7 +135,7 @@ impl Launch {
         // row never does.
         let taken = self.kernel.grid(most)?[0];
         let front = Self { workgroups: taken.into(), grid: [taken, 1, 1], ..self.clone() };
-        self.params[self.first_workgroup_word] += taken;
+        self.params[0] += taken;
         self.workgroups -= u64::from(taken);
         self.grid = self.kernel.grid(self.workgroups)?;
         Ok(front)

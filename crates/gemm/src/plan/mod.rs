@@ -27,12 +27,8 @@ pub use self::outline::Outline;
 use self::pool::Lease;
 pub(crate) use self::pool::Pool;
 pub(crate) use self::sharing::SPARE_BYTES;
-use crate::describe::{Argument, GemmArgs, MAX_POST_OPS, Scratch, ScratchKey};
+use crate::describe::{Argument, GemmArgs, Scratch, ScratchKey};
 use crate::error::{Error, Result};
-
-/// Three matrices with a scale and a zero point each, the bias, `sum_ab`, the scratch, and post-ops.
-/// Recording keeps its lists on the stack.
-const MAX_OPERANDS: usize = 3 * 3 + 3 + MAX_POST_OPS;
 
 /// A product that is ready to record: its algorithm chosen, its kernels compiled and its scratch
 /// reserved. Recording never submits, waits or compiles, and gives the same bits on every run.
@@ -185,7 +181,7 @@ impl Plan {
         if !matches!(args.scratch, Some(Scratch::Nested(_))) {
             context.protect(layout)?;
         }
-        outline.run(&mut context, sizes)
+        context.run(sizes)
     }
 
     pub(crate) fn engine_scratch(&self) -> Option<wgpu::Buffer> {

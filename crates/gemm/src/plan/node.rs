@@ -67,8 +67,7 @@ impl Node {
 
         let align = capabilities.piece_align();
         let mut registry = Registry::new();
-        let pieces =
-            [(ScratchKey::Partials, cut.partial_bytes), (ScratchKey::Gathered, cut.gathered_bytes)];
+        let pieces = cut.pieces();
         for (key, bytes) in pieces {
             registry.book(key, bytes, align)?;
         }
@@ -76,10 +75,10 @@ impl Node {
         let mut prepare_stages = Vec::new();
         if !route.staged.prepares.is_empty() {
             let child = std::mem::take(&mut registry);
+            for (key, bytes) in route.prepared_pieces() {
+                registry.book(key, bytes, align)?;
+            }
             for prepare in &route.staged.prepares {
-                let of = prepare.source.role.owner();
-                registry.book(ScratchKey::Packed(of), route.piece(prepare.bytes[0]), align)?;
-                registry.book(ScratchKey::Scales(of), route.piece(prepare.bytes[1]), align)?;
                 let whole = Configurator { extents, window: extents, ..configure };
                 prepare_stages.push(Stage::new(whole.prepare(prepare), kernels));
             }
@@ -115,16 +114,12 @@ impl Node {
             return self.product.run(context, extents, factors);
         }
         for (prepare, stage) in self.prepares.iter().zip(&self.prepare_stages) {
-            let of = prepare.source.role.owner();
-            context.require(ScratchKey::Packed(of), prepare.bytes[0])?;
-            context.require(ScratchKey::Scales(of), prepare.bytes[1])?;
+            for (key, bytes) in prepare.pieces() {
+                context.require(key, bytes)?;
+            }
             let window = Window::whole(Prepare::extents(&prepare.source, extents));
             let [lines, length] = prepare.axes.map(|axis| extents[axis]);
-            let k0 = if prepare.split.is_some() {
-                length
-            } else {
-                stage.config(context).tile()[2].into()
-            };
+            let k0 = if prepare.split.is_some() { length } else { stage.tile[2].into() };
             let work = Work {
                 axes: Some(prepare.axes),
                 sizes: [lines, 1, length],
@@ -156,7 +151,7 @@ impl Node {
         let main = main.iter().filter_map(|stage| match &kernels[stage.kernel].body {
             Body::Product(product) => Some(format!(
                 "{} on windows of {}×{}×{}, K in {slices} × {}{}",
-                product.tiling.name(),
+                product.main_loop().name(),
                 window[M],
                 window[N],
                 window[K],

@@ -7,7 +7,6 @@ use wgemm_catalog::{AlgorithmDesc, Hardware};
 use wgemm_scratch::Registry;
 
 use super::choice::{Chooser, Failures};
-use super::context::Context;
 use super::node::Node;
 use crate::describe::{Argument, Axis, GemmDesc, ScratchKey};
 use crate::error::Result;
@@ -32,14 +31,14 @@ pub struct Outline {
     /// For each [`Axis`], the largest size in each of its spans.
     bounds: [Vec<u64>; 4],
     /// One for each combination of spans, the last axis changing fastest.
-    cases: Vec<Case>,
+    pub(super) cases: Vec<Case>,
 }
 
 #[derive(Clone, Debug)]
-struct Case {
+pub(super) struct Case {
     algorithm: AlgorithmDesc,
-    product: Option<Node>,
-    sums: Option<Node>,
+    pub product: Option<Node>,
+    pub sums: Option<Node>,
 }
 
 impl Planner {
@@ -68,7 +67,7 @@ impl Outline {
         let mut chooser = Chooser { planner, preferences, failures, kernels: &mut kernels };
         for index in 0..bounds.iter().map(|bounds| bounds.len().max(1)).product() {
             let chosen = chooser.choose(&product, sums.as_ref(), sizes_of_case(&bounds, index))?;
-            // No two nodes are live together, so they all share one stretch of scratch.
+            // No two nodes are live together, so they all share one range of scratch.
             let keys = [ScratchKey::Product(index), ScratchKey::Sums(index)];
             for ((chosen, key), step) in chosen.iter().zip(keys).zip(2 * index as u32..) {
                 if let Some(chosen) = chosen {
@@ -109,7 +108,7 @@ impl Outline {
         Ok(self.kernels.iter().map(KernelConfig::wgsl).collect::<Result<_, _>>()?)
     }
 
-    /// The same for reading: each line starts with a comment that names its template and line.
+    /// The same for reading: each line starts with a comment that names its file and line.
     pub fn traced_shaders(&self) -> Result<Vec<String>> {
         Ok(self.kernels.iter().map(KernelConfig::traced_wgsl).collect::<Result<_, _>>()?)
     }
@@ -137,33 +136,11 @@ impl Outline {
     }
 
     #[inline]
-    fn case_index(&self, sizes: [u64; 4]) -> usize {
+    pub(super) fn case_index(&self, sizes: [u64; 4]) -> usize {
         let spans = self.bounds.iter().zip(sizes).filter(|(bounds, _)| !bounds.is_empty());
         spans.fold(0, |index, (bounds, size)| {
             index * bounds.len() + bounds.partition_point(|&bound| bound < size)
         })
-    }
-
-    /// Adds the dispatches for a call whose ranged axes have `sizes`.
-    pub(super) fn run(&self, context: &mut Context<'_, '_>, sizes: [u64; 4]) -> Result<()> {
-        let index = self.case_index(sizes);
-        let Case { product, sums, .. } = &self.cases[index];
-        let args = context.args;
-        let parts = [
-            (
-                product,
-                Some(&self.product),
-                ScratchKey::Product(index),
-                [args.alpha, args.beta, args.sums_beta],
-            ),
-            (sums, self.sums.as_ref(), ScratchKey::Sums(index), [1.0, args.sums_beta, 0.0]),
-        ];
-        for (node, problem, key, factors) in parts {
-            if let (Some(node), Some(problem)) = (node, problem) {
-                node.run(&mut context.child(key)?, &problem.sized(sizes), factors)?;
-            }
-        }
-        Ok(())
     }
 }
 

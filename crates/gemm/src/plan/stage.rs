@@ -3,30 +3,36 @@
 use arrayvec::ArrayVec;
 use wgpu::BufferSlice;
 
-use super::MAX_OPERANDS;
 use super::context::Context;
 use super::launch::Request;
 use super::sharing;
-use crate::describe::{Argument, PostOp, ScratchKey};
+use crate::describe::{Argument, MAX_OPERANDS, PostOp, ScratchKey};
 use crate::error::Result;
-use crate::kernels::{Binding, GATHERED, KernelConfig, Shareable, name};
+use crate::kernels::{
+    Arguments, Binding, Field, GATHERED, KernelConfig, Placement, Scalars, Shareable, names, pack,
+};
 use crate::problem::{K, M, N, Source, View, Window, batches};
 use crate::select::Pace;
-
-/// `Params` has at most 11 words for each operand or post-op, and 16 more.
-const MAX_WORDS: usize = 11 * MAX_OPERANDS + 16;
 
 #[derive(Clone, Debug)]
 pub struct Stage {
     /// Its index among the plan's kernels.
     pub kernel: usize,
+    pub tile: [u32; 3],
     /// The view behind each of the kernel's ports.
     views: Vec<View>,
+    fields: Vec<Field>,
     shareable: Vec<Shareable>,
 }
 
-type Words = ArrayVec<u32, MAX_WORDS>;
-type Buffers<'a> = ArrayVec<(&'static str, BufferSlice<'a>), { MAX_OPERANDS + 1 }>;
+/// What a launch gives its kernel for the ports.
+#[derive(Default)]
+struct Operands<'a> {
+    buffers: ArrayVec<(&'static str, BufferSlice<'a>), { MAX_OPERANDS + 1 }>,
+    /// These two are those of [`Arguments`].
+    placements: ArrayVec<Placement, MAX_OPERANDS>,
+    words: ArrayVec<u32, MAX_OPERANDS>,
+}
 
 /// What one launch of a stage covers.
 pub struct Work<'a> {
@@ -71,30 +77,74 @@ impl Stage {
         (config, views): (KernelConfig, Vec<View>),
         kernels: &mut Vec<KernelConfig>,
     ) -> Self {
-        let shareable = config.shareable();
+        let (tile, fields, shareable) = (config.tile(), config.fields(), config.shareable());
         let kernel = kernels.iter().position(|known| *known == config).unwrap_or_else(|| {
             kernels.push(config);
             kernels.len() - 1
         });
-        Self { kernel, views, shareable }
+        Self { kernel, tile, views, fields, shareable }
     }
 
-    pub fn config<'a>(&self, context: &Context<'_, 'a>) -> &'a KernelConfig {
-        &context.outline.kernels[self.kernel]
-    }
-
-    /// Adds its dispatch. The bindings and the words of `Params` follow `kernels::interface`.
+    /// Adds its dispatch.
     pub fn launch(&self, context: &mut Context<'_, '_>, work: &Work<'_>) -> Result<()> {
-        let (config, window) = (self.config(context), work.window);
-        let (mut words, mut buffers) = (Words::new(), Buffers::new());
+        let config = &context.outline.kernels[self.kernel];
+        let mut operands = Operands::default();
+        self.place_operands(config, context, work, &mut operands)?;
+        if let Some(spare) = &context.resources.spare {
+            self.share_bindings(config, spare, &mut operands);
+        }
+
+        let ([m, n, k], [alpha, beta, sums_beta]) = (work.sizes, work.factors);
+        let (slices, batches) = (k.div_ceil(work.k0).max(1), batches(&work.window.extents));
+        let scalars = Scalars {
+            first_workgroup: 0,
+            m: m as u32,
+            n: n as u32,
+            k: k as u32,
+            k0: work.k0 as u32,
+            slices: slices as u32,
+            batches: batches as u32,
+            slice_stride: work.slice_stride as u32,
+            alpha,
+            beta,
+            sums_beta,
+        };
+        let arguments = Arguments {
+            scalars,
+            placements: &operands.placements,
+            words: &operands.words,
+            batch_extents: [3, 2, 1, 0].map(|axis| work.window.extents[axis] as u32),
+            post_ops: work.post_ops,
+        };
+        let mut params = ArrayVec::new();
+        pack(&self.fields, &arguments, &mut params);
+
+        let [tile_m, tile_n, _] = self.tile.map(u64::from);
+        context.dispatch(&Request {
+            kernel: &context.resources.kernels[self.kernel],
+            config: Some(config),
+            workgroups: m.div_ceil(tile_m) * n.div_ceil(tile_n) * slices * batches,
+            buffers: &operands.buffers,
+            params: &params,
+            pace: work.pace,
+        })
+    }
+
+    #[inline]
+    fn place_operands<'a>(
+        &self,
+        config: &KernelConfig,
+        context: &Context<'_, 'a>,
+        work: &Work<'_>,
+        operands: &mut Operands<'a>,
+    ) -> Result<()> {
         for (port, view) in config.ports.iter().zip(&self.views) {
             let offset = match port.binding {
-                Binding::Host => continue,
-                Binding::Gathered => work
-                    .gathered
-                    .iter()
-                    .find(|(role, _)| *role == view.role)
-                    .map_or(0, |(_, at)| *at),
+                Binding::Immediate => 0,
+                Binding::Gathered => {
+                    let found = work.gathered.iter().find(|(role, _)| *role == view.role);
+                    found.map_or(0, |(_, offset)| *offset)
+                }
                 Binding::Own { element, .. } => {
                     let (slice, offset) = match view.source {
                         // These pieces are laid out for the launch, not for the whole problem.
@@ -105,87 +155,54 @@ impl Stage {
                             let first = work.first_slice * work.slice_stride;
                             (slice, view.dtype.units_in(offset) + first)
                         }
-                        _ => context.bind(view, window, element.bytes())?,
+                        _ => context.bind(view, work.window, element.bytes())?,
                     };
-                    buffers.push((name(port.role), slice));
+                    operands.buffers.push((names(port.role).binding, slice));
                     offset
                 }
             };
-            // A stride past 32 bits is on an axis that the window does not move along.
-            let [rows, cols] = work.axes.unwrap_or(view.axes());
-            let [s0, s1, s2, s3, ..] = view.strides;
-            put(&mut words, &[offset, view.strides[rows], view.strides[cols], s3]);
-            if config.deep_batch {
-                put(&mut words, &[s2, s1, s0, 0]);
-            }
+            operands.placements.push(placement(view, offset, work.axes.unwrap_or(view.axes())));
+            operands.words.push(match view.source {
+                Source::Host(argument) => context.host_word(argument),
+                _ => 0,
+            });
         }
         if config.gathers() {
-            buffers.push((GATHERED, context.piece(ScratchKey::Gathered)?.0));
+            operands.buffers.push((GATHERED.binding, context.piece(ScratchKey::Gathered)?.0));
         }
-
-        if config.deep_batch {
-            put(&mut words, &[3, 2, 1, 0].map(|axis| window.extents[axis]));
-        }
-        let bits = |value: f32| u64::from(value.to_bits());
-        let post_ops = work.post_ops.iter().filter(|_| config.epilogue.is_some());
-        for numbers in post_ops.filter_map(|op| op.parts().1) {
-            put(&mut words, &numbers.map(bits));
-        }
-        let [m, n, k] = work.sizes;
-        let (slices, batches) = (k.div_ceil(work.k0).max(1), batches(&window.extents));
-        let first_workgroup_word = words.len();
-        put(&mut words, &[0, m, n, k, work.k0, slices, batches, work.slice_stride]);
-        put(&mut words, &work.factors.map(bits));
-        for view in &self.views {
-            if let Source::Host(argument) = view.source {
-                put(&mut words, &[context.host_word(argument).into()]);
-            }
-        }
-        if let Some(spare) = &context.resources.spare {
-            self.share_bindings(config, spare, &mut buffers, &mut words);
-        }
-        while !words.len().is_multiple_of(4) {
-            words.push(0);
-        }
-
-        let [tile_m, tile_n, _] = config.tile().map(u64::from);
-        let workgroups = m.div_ceil(tile_m) * n.div_ceil(tile_n) * slices * batches;
-        context.dispatch(&Request {
-            kernel: &context.resources.kernels[self.kernel],
-            workgroups,
-            buffers: &buffers,
-            params: &words,
-            first_workgroup_word,
-            pace: work.pace,
-        })
+        Ok(())
     }
 
-    /// Merges the bindings that overlap. Their operands' offsets follow, and their hosts end `Params`.
+    /// Merges the bindings that overlap, and tells their operands where they now lie.
     fn share_bindings<'a>(
         &self,
         config: &KernelConfig,
         spare: &'a wgpu::Buffer,
-        buffers: &mut Buffers<'a>,
-        words: &mut Words,
+        operands: &mut Operands<'a>,
     ) {
-        let slices = Vec::from_iter(buffers.iter().map(|(_, slice)| *slice));
-        let view_words = if config.deep_batch { 8 } else { 4 };
-        for (binding, bound) in
-            self.shareable.iter().zip(sharing::share(&self.shareable, &slices, spare))
-        {
-            let with_views = config.ports.iter().filter(|port| port.binding != Binding::Host);
-            for (index, port) in
-                with_views.enumerate().filter(|(_, port)| port.role == binding.role)
-            {
-                words[index * view_words] += port.dtype.units_in(bound.shift) as u32;
-            }
-            buffers[binding.index].1 = bound.slice;
-            words.push(bound.host as u32);
+        let slices = Vec::from_iter(operands.buffers.iter().map(|(_, slice)| *slice));
+        let bounds = sharing::share(&self.shareable, &slices, spare);
+        for (&Shareable { index, port }, bound) in self.shareable.iter().zip(bounds) {
+            operands.buffers[index].1 = bound.slice;
+            operands.placements[port].offset +=
+                config.ports[port].dtype.units_in(bound.shift) as u32;
+            operands.words[port] = bound.host as u32;
         }
     }
 }
 
 #[inline]
-fn put(words: &mut Words, values: &[u64]) {
-    words.extend(values.iter().map(|&value| value as u32));
+fn placement(view: &View, offset: u64, [rows, columns]: [usize; 2]) -> Placement {
+    // A stride past 32 bits is on an axis that the window does not move along.
+    let stride = |axis: usize| view.strides[axis] as u32;
+    Placement {
+        offset: offset as u32,
+        row_stride: stride(rows),
+        column_stride: stride(columns),
+        batch_stride: stride(3),
+        batch_stride_1: stride(2),
+        batch_stride_2: stride(1),
+        batch_stride_3: stride(0),
+        padding: 0,
+    }
 }

@@ -37,8 +37,8 @@ pub fn check(desc: &GemmDesc, max_buffer: u64) -> Result<()> {
     check_product(a, b, c)?;
     check_blocks(Argument::A, a, COLS)?;
     check_blocks(Argument::B, b, ROWS)?;
-    for (argument, table) in desc.operands().skip(3) {
-        check_side(desc, argument, &table.matrix())?;
+    for (argument, table) in desc.operands().skip(desc.matrices.len()) {
+        check_table(desc, argument, &table.matrix())?;
     }
     for (i, op) in desc.post_ops.iter().enumerate() {
         if let PostOp::Sum { dtype: Some(dtype), .. } = *op
@@ -90,7 +90,13 @@ fn check_type(desc: &GemmDesc, argument: Argument, dtype: DType) -> Result<()> {
 fn check_product(a: &Matrix, b: &Matrix, c: &Matrix) -> Result<()> {
     let ([.., m, k], [.., b_rows, n]) = (a.shape, b.shape);
     if b_rows != k {
-        let reason = format!("it has {b_rows} rows, but A has {k} columns");
+        let reason = match b.shape() {
+            [length] => {
+                format!("[{length}] is one row, but A has {k} columns: write a column as [{k}, 1]")
+            }
+            _ if b_rows == 1 => format!("it has one row, but A has {k} columns"),
+            _ => format!("it has {b_rows} rows, but A has {k} columns"),
+        };
         return Err(Error::Shape { argument: Argument::B, reason });
     }
     if c.shape[ROWS..] != [m, n] {
@@ -128,7 +134,14 @@ fn check_blocks(argument: Argument, matrix: &Matrix, k_axis: usize) -> Result<()
         return Err(Error::Blocks { argument, dtype, what: "K" });
     }
     if matrix.span() > 0 && matrix.strides[k_axis] != 1 {
-        let reason = format!("blocks of {dtype} run along K, so its stride along K must be 1");
+        let advice = match argument {
+            Argument::B => {
+                "describe weights that are stored as [N, K] as `Matrix::new(dtype, [N, K]).transposed()`"
+            }
+            _ => "it must be row-major",
+        };
+        let reason =
+            format!("blocks of {dtype} run along K, so its stride along K must be 1: {advice}");
         return Err(Error::Shape { argument, reason });
     }
     if (0..6).any(|axis| axis != k_axis && matrix.shape[axis] > 1 && !whole(matrix.strides[axis])) {
@@ -137,7 +150,7 @@ fn check_blocks(argument: Argument, matrix: &Matrix, k_axis: usize) -> Result<()
     Ok(())
 }
 
-fn check_side(desc: &GemmDesc, argument: Argument, side: &Matrix) -> Result<()> {
+fn check_table(desc: &GemmDesc, argument: Argument, table: &Matrix) -> Result<()> {
     let of = argument.owner();
     let owner = &desc.matrices[of as usize];
     if let (Argument::Sums, Some((sums, _))) = (argument, desc.sums) {
@@ -145,20 +158,20 @@ fn check_side(desc: &GemmDesc, argument: Argument, side: &Matrix) -> Result<()> 
         let mut expected = desc.matrices[input].shape;
         expected[k_axis] = 1;
         let expected_here = &expected[6 - desc.matrices[input].shape().len().max(2)..];
-        let reason = || format!("it is {:?}, but the sums are {expected_here:?}", side.shape());
-        return if side.shape == expected {
+        let reason = || format!("it is {:?}, but the sums are {expected_here:?}", table.shape());
+        return if table.shape == expected {
             Ok(())
         } else {
             Err(Error::Shape { argument, reason: reason() })
         };
     }
     if !matches!(argument, Argument::Scale(_) | Argument::ZeroPoint(_)) {
-        return check_broadcast(argument, side, of, owner, 6);
+        return check_broadcast(argument, table, of, owner, 6);
     }
-    check_broadcast(argument, side, of, owner, ROWS)?;
+    check_broadcast(argument, table, of, owner, ROWS)?;
     let names = [[Axis::M, Axis::K], [Axis::K, Axis::N], [Axis::M, Axis::N]][of as usize];
     for (index, axis) in [ROWS, COLS].into_iter().zip(names) {
-        let (entries, extent) = (side.shape[index], owner.shape[index]);
+        let (entries, extent) = (table.shape[index], owner.shape[index]);
         if !extent.is_multiple_of(entries) {
             return Err(Error::Group { argument, axis, entries, extent });
         }
@@ -182,7 +195,10 @@ fn check_ranges(desc: &GemmDesc) -> Result<()> {
         let reason = match described {
             None => "needs C to have a batch axis".into(),
             Some(_) if range.is_empty() => "is empty".into(),
-            Some(size) if size != *range.end() => format!("must end at the described size, {size}"),
+            Some(size) if size != *range.end() => format!(
+                "ends at {0}, but the matrices are described at {size}: describe them at {0}",
+                range.end()
+            ),
             Some(_) => continue,
         };
         return Err(Error::Range { axis, reason });

@@ -34,7 +34,7 @@ pub struct Problem {
     pub extents: Extents,
     /// Which of the description's ranges sets each axis.
     pub ranged: [Option<Axis>; 7],
-    /// A, B and C, then the side operands.
+    /// A, B and C, then the tables.
     pub views: Vec<View>,
     /// The second output, with the role of the matrix that it sums, in case a kernel fuses it.
     pub sums: Option<View>,
@@ -45,12 +45,25 @@ pub struct Problem {
 }
 
 impl Problem {
+    /// The index in `views` of the first table.
+    pub const FIRST_TABLE: usize = 3;
+
     pub fn matrix(&self, of: Of) -> &View {
         &self.views[of as usize]
     }
 
-    pub fn side(&self, role: Argument) -> Option<&View> {
-        self.views[3..].iter().find(|view| view.role == role)
+    /// A and B.
+    pub fn inputs(&self) -> &[View; 2] {
+        self.views.first_chunk().expect("a problem has A and B")
+    }
+
+    /// The scales, the zero points, the bias and the post-ops' operands.
+    pub fn tables(&self) -> &[View] {
+        &self.views[Self::FIRST_TABLE..]
+    }
+
+    pub fn table(&self, role: Argument) -> Option<&View> {
+        self.tables().iter().find(|view| view.role == role)
     }
 
     /// The extents when the ranged axes have these sizes.
@@ -66,16 +79,22 @@ impl Problem {
         axes.flat_map(|axis| self.views.iter().map(move |view| view.groups[axis])).fold(1, lcm)
     }
 
-    /// The longest run of `view` along `axis` that one aligned load covers, in every window of
+    /// The widest vector of `view` along `axis` that one aligned load covers, in every window of
     /// `size` and for every size in a range.
-    pub fn aligned_run(&self, view: &View, axis: usize, extents: &Extents, size: &Extents) -> u64 {
+    pub fn aligned_width(
+        &self,
+        view: &View,
+        axis: usize,
+        extents: &Extents,
+        size: &Extents,
+    ) -> u64 {
         let end = if matches!(view.source, Source::Scratch(_)) { 0 } else { self.extents[axis] };
-        view.aligned_run(axis, end | if size[axis] < extents[axis] { size[axis] } else { 0 })
+        view.aligned_width(axis, end | if size[axis] < extents[axis] { size[axis] } else { 0 })
     }
 
     /// Whether sums are exact integers.
     pub fn is_integer(&self) -> bool {
-        self.views[..2].iter().all(|view| view.dtype.is_integer())
+        self.inputs().iter().all(|view| view.dtype.is_integer())
     }
 
     pub fn reads_c(&self) -> bool {
@@ -88,29 +107,29 @@ impl Problem {
         usize::from(self.sums.is_some()) + if self.aliased { in_buffers.count() } else { 1 }
     }
 
-    /// The type of the sums that leave the main loop.
-    pub fn sum_type(&self) -> DType {
+    /// The type of the accumulators that leave the main loop.
+    pub fn accumulator_type(&self) -> DType {
         if self.is_integer() && self.k_group(false).is_none() { DType::S32 } else { DType::F32 }
     }
 
-    /// Of an integer product: the longest stretch of K over which no scale changes, nor a zero point
+    /// Of an integer product: the longest length of K over which no scale changes, nor a zero point
     /// if those count. Other products scale each element, so they have no such limit.
     pub fn k_group(&self, zero_points: bool) -> Option<u64> {
         let counts = |view: &&View| zero_points || matches!(view.role, Argument::Scale(_));
-        let groups = self.views[3..].iter().filter(counts).filter_map(|view| view.group(K));
+        let groups = self.tables().iter().filter(counts).filter_map(|view| view.group(K));
         groups.reduce(gcd).filter(|_| self.is_integer())
     }
 
     /// The scales and zero points of A or B that the main loop applies.
     pub fn loop_tables(&self, of: Of) -> impl Iterator<Item = &View> {
-        self.views[3..].iter().filter(move |view| view.in_main_loop() && view.role.owner() == of)
+        self.tables().iter().filter(move |view| view.in_main_loop() && view.role.owner() == of)
     }
 
     /// Whether rounding A and B to f16 loses nothing that the description asks to keep.
     pub fn narrows_to_f16(&self) -> bool {
         let allowed = |of: Of, other: Of| {
             let wide_zero =
-                self.side(Argument::ZeroPoint(of)).is_some_and(|zero| zero.dtype == DType::S32);
+                self.table(Argument::ZeroPoint(of)).is_some_and(|zero| zero.dtype == DType::S32);
             match self.matrix(of).dtype {
                 _ if wide_zero => false,
                 _ if self.math == Math::F16 => true,
@@ -124,12 +143,12 @@ impl Problem {
     }
 
     /// How many terms of an integer product can be added in f32 without rounding.
-    pub fn exact_run_in_f32(&self) -> u64 {
+    pub fn exact_terms_in_f32(&self) -> u64 {
         let largest = |of: Of| {
             let range = |view: &View| view.dtype.integer_range();
             let (low, high) = range(self.matrix(of)).unwrap_or_default();
             let (zero_low, zero_high) =
-                self.side(Argument::ZeroPoint(of)).and_then(range).unwrap_or_default();
+                self.table(Argument::ZeroPoint(of)).and_then(range).unwrap_or_default();
             u64::from(high.abs_diff(zero_low).max(low.abs_diff(zero_high)).max(1))
         };
         (1 << 24) / largest(Of::A) / largest(Of::B)

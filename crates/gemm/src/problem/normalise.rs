@@ -6,7 +6,7 @@ use crate::describe::{Argument, Axis, GemmDesc, Matrix, Of, Sums, Table};
 use crate::error::Result;
 use crate::format::DType;
 
-/// A side of C this short becomes its rows, where the few-rows kernels and short tiles serve it.
+/// A side of C this short becomes its rows, where GEMV and short tiles serve it.
 const FEW: u64 = 16;
 
 impl Problem {

@@ -41,6 +41,12 @@ impl Prepare {
         })
     }
 
+    /// The pieces of scratch that it writes, and their bytes.
+    pub fn pieces(&self) -> [(ScratchKey, u64); 2] {
+        let of = self.source.role.owner();
+        [(ScratchKey::Packed(of), self.bytes[0]), (ScratchKey::Scales(of), self.bytes[1])]
+    }
+
     /// The child's extents, given the parent's: split math lays its terms end to end along K.
     pub fn child_extents(prepares: &[Self], mut extents: Extents) -> Extents {
         if let Some((terms, _)) = prepares.first().and_then(|prepare| prepare.split.as_ref()) {
@@ -60,13 +66,17 @@ impl Prepare {
             dtype,
             &extents,
             &[axes[1], axes[0]],
-            dtype.widest_run(),
+            dtype.widest_vector(),
         );
         Self { source: *source, target, axes, split: None, bytes: [dtype.bytes(length), 0] }
     }
 }
 
 impl Staged {
+    pub fn is_split_math(&self) -> bool {
+        self.repacks == SPLIT_MATH
+    }
+
     pub fn direct(problem: &Problem, extents: &Extents) -> Self {
         let mut problem = problem.clone();
         if extents[K] == 0 {
@@ -84,11 +94,12 @@ impl Staged {
         let mut prepares = Vec::new();
         for of in [Of::A, Of::B].into_iter().filter(|&of| repacks >> of as u8 & 1 == 1) {
             let view = problem.matrix(of);
-            // Register tiles store a K-major B one word at a time, and are a tenth slower for it.
+            // SIMT stores a K-major B one word at a time, and is a tenth slower for it.
             let turn = of == Of::B && extents[M] >= 256 && !problem.narrows_to_f16();
             let k_major = (view.is_k_major() && !turn) || problem.is_integer();
             let along = view.axes()[usize::from(k_major)];
-            let wide = view.aligned_run(along, problem.extents[along]) == view.dtype.widest_run();
+            let wide =
+                view.aligned_width(along, problem.extents[along]) == view.dtype.widest_vector();
             if wide || view.dtype.is_blocks() || view.strides == [0; 7] {
                 return None;
             }

@@ -87,6 +87,7 @@ impl View {
     }
 
     /// The distance from its first entry to the entry at `point`, saturating.
+    #[inline]
     pub fn offset(&self, point: &Extents) -> u64 {
         let axes = (0..7).filter(|&axis| point[axis] != 0);
         axes.map(|axis| self.reach(axis, point[axis])).fold(0, u64::saturating_add)
@@ -105,22 +106,21 @@ impl View {
         if extents[..BATCH_AXES].contains(&0) || extents[rows] == 0 || extents[cols] == 0 {
             return 0;
         }
-        let long = (0..7).filter(|&axis| extents[axis] > 1);
-        let reaches = long.map(|axis| self.reach(axis, extents[axis] - 1));
-        reaches.fold(self.dtype.block_units(), u64::saturating_add)
+        let last = extents.map(|extent| extent.saturating_sub(1));
+        self.offset(&last).saturating_add(self.dtype.block_units())
     }
 
     pub fn bytes(&self, extents: &Extents) -> u64 {
         self.span(extents).saturating_mul(self.dtype.unit_bits()).div_ceil(8)
     }
 
-    /// The longest run along `axis` that one aligned load or store covers everywhere, in elements.
+    /// The widest vector along `axis` that one aligned load or store covers everywhere, in elements.
     /// `cuts` is the bitwise OR of the places where that axis ends or is cut.
-    pub fn aligned_run(&self, axis: usize, cuts: u64) -> u64 {
+    pub fn aligned_width(&self, axis: usize, cuts: u64) -> u64 {
         if !self.aligned || self.strides[axis] != 1 || self.dtype.is_blocks() {
             return 1;
         }
         let others = (0..7).filter(|&other| other != axis).map(|other| self.strides[other]);
-        power_of_two_in(others.fold(self.dtype.widest_run() | cuts, |all, stride| all | stride))
+        power_of_two_in(others.fold(self.dtype.widest_vector() | cuts, |all, stride| all | stride))
     }
 }

@@ -69,10 +69,14 @@ impl Problem {
             match self.shorter(axis, size[axis]) {
                 Some(shorter) => size[axis] = shorter,
                 None => {
-                    let what = format!(
-                        "the least part of {} that a kernel must bind, in bytes,",
+                    // A and B may have been exchanged, so this takes the caller's name for it.
+                    let name = if let Source::Buffer(argument) = view.source {
+                        argument
+                    } else {
                         view.role
-                    );
+                    };
+                    let what =
+                        format!("the least part of {name} that a kernel must bind, in bytes,");
                     return Err(Error::Limit { what, value: view.bytes(&size), limit: room });
                 }
             }

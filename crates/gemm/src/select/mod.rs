@@ -1,6 +1,5 @@
 //! Choosing an algorithm: the catalog's entries, their costs on a device, and the routes to them.
 
-mod entries;
 mod gpus;
 mod pace;
 mod planner;

@@ -1,9 +1,9 @@
 //! How long a part of a dispatch takes, for plans that are recorded in parts.
 
-use wgemm_catalog::{Candidate, Entry, Evaluator, Hardware, Route as _, Sizes, Stages};
+use wgemm_catalog::{Candidate, Evaluator, Hardware, Route as _, Sizes, Stages};
 
 use super::Route;
-use crate::kernels::Tiling;
+use crate::kernels::mainloop::Entry;
 
 /// The estimated time of a dispatch, by how many of its workgroups run.
 #[derive(Clone, Copy, Debug)]
@@ -23,7 +23,7 @@ impl Pace {
     /// That of a candidate's main kernel.
     pub fn of_product(
         evaluator: &Evaluator,
-        entry: &Entry<Tiling>,
+        entry: &Entry,
         route: &Route,
         candidate: &Candidate,
     ) -> Self {

@@ -3,17 +3,16 @@
 use std::fmt::Write;
 
 use wgemm_catalog::{
-    AlgorithmDesc, AlgorithmId, Candidate, Catalog, Entry, Evaluator, Features, Limits, Ranking,
-    Rejection,
+    AlgorithmDesc, AlgorithmId, Candidate, Catalog, Evaluator, Features, Limits, Ranking, Rejection,
 };
 
-use super::entries::{PLAIN, UNSPLIT_K, entries};
 use super::reservations::{has_reservations, reservation};
+use super::suitability::entries;
 use super::{Pace, Route};
 use crate::capabilities::Capabilities;
 use crate::describe::GemmDesc;
 use crate::error::{Error, Result};
-use crate::kernels::Tiling;
+use crate::kernels::mainloop::{Entry, MainLoop, NAIVE, UNSPLIT_K};
 use crate::problem::{Extents, Problem, REPACK_NAMES, is_empty};
 use crate::select::{Preferences, Profile};
 
@@ -26,7 +25,7 @@ const TOO_LONG: Rejection =
 pub struct Planner {
     capabilities: Capabilities,
     profile: Profile,
-    catalog: Catalog<Tiling>,
+    catalog: Catalog<&'static dyn MainLoop>,
     pub(crate) evaluator: Evaluator,
     pub(crate) limits: Limits,
 }
@@ -83,6 +82,23 @@ impl Planner {
         name
     }
 
+    /// The algorithm that has this [name](Self::name), for [`Preferences::algorithm`].
+    pub fn find(&self, name: &str) -> Result<AlgorithmId> {
+        let unknown = || Error::UnknownEntry { name: name.into() };
+        let mut parts = name.split('+').map(str::trim);
+        let entry = parts.next().and_then(|part| self.entries().iter().find(|it| it.name == part));
+        let mut id = AlgorithmId { entry: entry.ok_or_else(unknown)?.id, slices: 1, repacks: 0 };
+        for part in parts {
+            if let Some(bit) = REPACK_NAMES.iter().position(|repack| *repack == part) {
+                id.repacks |= 1 << bit;
+            } else {
+                let slices = part.strip_prefix("split").and_then(|count| count.parse().ok());
+                id.slices = slices.ok_or_else(unknown)?;
+            }
+        }
+        Ok(id)
+    }
+
     /// The algorithms that can run `desc`, fastest first, and why each other entry cannot. Those
     /// with a [reservation](Self::reservation) come last. Ranges count as their largest size. An empty
     /// C has no candidates.
@@ -107,46 +123,46 @@ impl Planner {
         self.reservation_of(self.catalog.entry(id.entry)?, &self.normalise(desc).ok()?.0)
     }
 
-    fn reservation_of(&self, entry: &Entry<Tiling>, problem: &Problem) -> Option<&'static str> {
+    fn reservation_of(&self, entry: &Entry, problem: &Problem) -> Option<&'static str> {
         let measured = self.profile.entries.contains_key(&entry.name);
-        reservation(&self.capabilities, &entry.payload, problem, measured)
+        reservation(&self.capabilities, entry.payload, problem, measured)
     }
 
     pub(crate) fn normalise(&self, desc: &GemmDesc) -> Result<(Problem, Option<Problem>)> {
         Problem::of(desc, self.capabilities.limits.max_buffer_size)
     }
 
-    pub(crate) fn entries(&self) -> &[Entry<Tiling>] {
+    pub(crate) fn entries(&self) -> &[Entry] {
         self.catalog.entries()
     }
 
-    pub(crate) fn entry(&self, id: AlgorithmId) -> &Entry<Tiling> {
+    pub(crate) fn entry(&self, id: AlgorithmId) -> &Entry {
         self.catalog.entry(id.entry).expect("a candidate names an entry")
     }
 
-    /// The plain entry, with as few slices as it allows for `k`.
-    pub(crate) fn plain(&self, k: u64) -> AlgorithmDesc {
+    /// The naive entry, with as few slices as it allows for `k`.
+    pub(crate) fn naive(&self, k: u64) -> AlgorithmDesc {
         let slices = k.div_ceil(UNSPLIT_K).max(1) as u32;
-        AlgorithmDesc::new(AlgorithmId { entry: PLAIN, slices, repacks: 0 }, false, 0)
+        AlgorithmDesc::new(AlgorithmId { entry: NAIVE, slices, repacks: 0 }, false, 0)
     }
 
     /// The same entries, with other costs.
     pub(crate) fn with_profile(&self, profile: Profile) -> Self {
         let mut entries = self.entries().to_vec();
         for entry in &mut entries {
-            entry.model = profile.coefficients(&entry.payload, &entry.shape, &self.capabilities);
+            entry.model = profile.coefficients(entry.payload, &entry.shape, &self.capabilities);
         }
         let catalog = Catalog::new(entries).expect("only costs changed");
         Self { evaluator: Evaluator::new(profile.hardware), profile, catalog, ..self.clone() }
     }
 
-    /// Takes an entry out, by one of [`Self::entry_names`]. The plain one stays, so that selection
+    /// Takes an entry out, by one of [`Self::entry_names`]. The naive one stays, so that selection
     /// never fails.
     pub fn exclude(&mut self, name: &str) -> Result<()> {
         let Some(found) = self.entries().iter().find(|entry| entry.name == name) else {
             return Err(Error::UnknownEntry { name: name.into() });
         };
-        if found.id == PLAIN {
+        if found.id == NAIVE {
             let reason = Rejection::Other(
                 "it is the one entry that accepts everything, so it cannot be excluded",
             );
@@ -156,7 +172,7 @@ impl Planner {
         Ok(())
     }
 
-    pub(crate) fn retain(&mut self, keep: impl Fn(&Entry<Tiling>) -> bool) {
+    pub(crate) fn retain(&mut self, keep: impl Fn(&Entry) -> bool) {
         let kept = self.entries().iter().filter(|entry| keep(entry)).cloned();
         self.catalog = Catalog::new(kept.collect()).expect("a part of a catalog is one");
     }
@@ -221,10 +237,10 @@ impl Planner {
             Some(needed) => Error::ScratchCap { cap: preferences.max_scratch, needed },
             None => {
                 let rejected = self.rank_routes(routes, &uncapped).rejected;
-                let plain = rejected.into_iter().find(|(entry, _)| *entry == PLAIN);
+                let naive = rejected.into_iter().find(|(entry, _)| *entry == NAIVE);
                 Error::Rejected {
                     algorithm: "even the plain entry".into(),
-                    reason: plain.map_or(Rejection::Other("it failed"), |(_, reason)| reason),
+                    reason: naive.map_or(Rejection::Other("it failed"), |(_, reason)| reason),
                 }
             }
         })
@@ -265,7 +281,7 @@ impl Planner {
                 _ => ranking.rejected.push((id.entry, TOO_LONG)),
             }
         }
-        let Ranking { candidates, rejected } = ranking;
+        let Ranking { candidates, rejected, .. } = ranking;
         candidates.sort_by(|a, b| a.estimate.time_us.total_cmp(&b.estimate.time_us));
         rejected.retain(|(entry, _)| candidates.iter().all(|it| it.algorithm.id().entry != *entry));
         rejected.sort_by_key(|(entry, _)| *entry);

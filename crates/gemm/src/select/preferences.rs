@@ -40,7 +40,8 @@ impl Preferences {
         Self { tensor_ops: allowed, ..self }
     }
 
-    /// Takes this algorithm. If the engine cannot reserve its scratch, planning takes the
+    /// Takes this algorithm: an id, as from [`Planner::find`](crate::Planner::find), a description or a
+    /// configuration. If the engine cannot reserve its scratch, planning takes the
     /// configuration's fallback, when it has one.
     pub fn algorithm(self, config: impl Into<AlgorithmConfig>) -> Self {
         Self { config: config.into(), ..self }

@@ -6,7 +6,7 @@ use wgpu::DeviceType;
 
 use super::gpus;
 use crate::capabilities::{Capabilities, Vendor};
-use crate::kernels::{Method, Tiling};
+use crate::kernels::mainloop::{MainLoop, Work};
 
 /// What one compute unit can do.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
@@ -15,8 +15,9 @@ pub struct Unit {
     pub fma_rate: f32,
     /// f16 multiply-adds a microsecond through cooperative matrices.
     pub matrix_rate: f32,
-    /// The sums that an invocation can keep without spilling.
-    pub sums: u32,
+    /// The accumulators that a thread can keep without spilling.
+    #[serde(rename = "sums")]
+    pub accumulators: u32,
     /// The workgroup memory that its workgroups share, in bytes.
     pub workgroup_bytes: u32,
     /// The wait for a load from memory.
@@ -29,8 +30,8 @@ pub struct Unit {
 /// while too few leave most of the GPU idle.
 pub fn typical(capabilities: &Capabilities) -> (Hardware, Unit) {
     let maker = capabilities.maker();
-    // Units, GB/s, launch in µs, throttle; thousands of multiply-adds a µs, plain and in matrices; sums.
-    let (units, bandwidth, launch_us, throttle, rates, sums) =
+    // Units, GB/s, launch in µs, throttle; thousands of multiply-adds a µs, plain and in matrices; accumulators.
+    let (units, bandwidth, launch_us, throttle, rates, accumulators) =
         match (capabilities.device_type, maker) {
             (DeviceType::Cpu, _) => (8, 20, 30.0, 1.0, [4, 1], 16),
             (_, Vendor::Apple) => (16, 200, 5.0, 1.05, [170, 170], 64),
@@ -57,44 +58,28 @@ pub fn typical(capabilities: &Capabilities) -> (Hardware, Unit) {
     let latency_us = if capabilities.device_type == DeviceType::Cpu { 0.01 } else { 0.45 };
     // NVIDIA's Vulkan driver gives a whole unit no more than it gives one workgroup.
     let workgroup_bytes = if maker == Vendor::Nvidia { 48 << 10 } else { 64 << 10 };
-    (hardware, Unit { fma_rate, matrix_rate, sums, workgroup_bytes, latency_us })
+    (hardware, Unit { fma_rate, matrix_rate, accumulators, workgroup_bytes, latency_us })
 }
 
-/// Counts a kernel's work in the time of one multiply-add.
+/// An entry's coefficients, from the work that its main loop counts.
 pub fn coefficients(
     unit: &Unit,
-    tiling: &Tiling,
+    main_loop: &dyn MainLoop,
     shape: &Shape,
     device: &Capabilities,
 ) -> Coefficients {
-    let [m, n, k] = shape.tile.map(|extent| extent as f32);
-    let (products, staged, threads) = (m * n * k, (m + n) * k, shape.threads as f32);
-    let (step, sums) = match tiling.method {
-        Method::Registers { sums: [rows, cols], dot4, .. } => {
-            let reads = 1.5 * (rows + cols) as f32 / (rows * cols) as f32;
-            let factor = if dot4 && device.has_packed_dot() { 0.45 } else { 1.0 };
-            ((products * (1.0 + reads) + 10.0 * staged) * factor, rows * cols)
-        }
-        Method::Matrices { integer, subgroups: [down, across], .. } => {
-            let reads = (m * across as f32 + n * down as f32) * k;
-            let step = products * unit.fma_rate / unit.matrix_rate + 2.0 * reads + 4.0 * staged;
-            (step, (m * n / (down * across * 32) as f32) as u32 * if integer { 2 } else { 1 })
-        }
-        Method::Rows { cols, .. } => {
-            (n * k * (3.0 + m * (1.0 + 4.0 / cols as f32)), shape.tile[0] * cols)
-        }
-        Method::Plain => (16.0 * products, 4),
-    };
-    let spilling = (sums as f32 / unit.sums as f32).max(1.0);
+    let Work { step, accumulators, memory_efficiency } =
+        main_loop.work(device, unit.fma_rate / unit.matrix_rate);
+    let spilling = (accumulators as f32 / unit.accumulators as f32).max(1.0);
     let step_us = step * spilling / unit.fma_rate;
     Coefficients {
-        resident: (65536 / (shape.threads * (sums + 64)))
+        resident: (65536 / (shape.threads * (accumulators + 64)))
             .min(unit.workgroup_bytes / shape.workgroup_bytes.max(1))
             .clamp(1, 12),
         step_us,
-        tile_us: threads * (150.0 + 10.0 * sums as f32) / unit.fma_rate,
+        tile_us: shape.threads as f32 * (150.0 + 10.0 * accumulators as f32) / unit.fma_rate,
         step_latency_us: unit.latency_us + 0.5 * step_us,
         tile_latency_us: 3.0 * unit.latency_us,
-        memory_efficiency: if matches!(tiling.method, Method::Rows { .. }) { 0.95 } else { 0.8 },
+        memory_efficiency,
     }
 }

@@ -10,7 +10,7 @@ use super::priors::{self, Unit};
 use crate::capabilities::Capabilities;
 use crate::file;
 use crate::file::FileError;
-use crate::kernels::Tiling;
+use crate::kernels::mainloop::MainLoop;
 
 /// The numbers of the cost model for one device, which wgpu does not report.
 ///
@@ -64,7 +64,7 @@ impl Profile {
         path: impl AsRef<std::path::Path>,
         capabilities: &Capabilities,
     ) -> Result<(), FileError> {
-        file::save(path.as_ref(), &self.to_json(capabilities))
+        file::save(path.as_ref(), self.to_json(capabilities))
     }
 
     /// Reads a file that [`Self::save`] wrote on this adapter and driver.
@@ -89,11 +89,11 @@ impl Profile {
 
     pub(crate) fn coefficients(
         &self,
-        tiling: &Tiling,
+        main_loop: &dyn MainLoop,
         shape: &Shape,
         device: &Capabilities,
     ) -> Coefficients {
-        let measured = self.entries.get(&tiling.name()).copied();
-        measured.unwrap_or_else(|| priors::coefficients(&self.unit, tiling, shape, device))
+        let measured = self.entries.get(&main_loop.name()).copied();
+        measured.unwrap_or_else(|| priors::coefficients(&self.unit, main_loop, shape, device))
     }
 }

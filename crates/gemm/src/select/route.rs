@@ -2,17 +2,16 @@
 
 use std::iter::once;
 
-use wgemm_catalog::{self as catalog, Coefficients, Entry, Layouts, Sizes, Stages, Types};
+use wgemm_catalog::{self as catalog, Coefficients, Layouts, Sizes, Stages, Types};
 
-use super::entries::UNSPLIT_K;
 use super::suitability;
 use crate::capabilities::Capabilities;
 use crate::describe::{Argument, Of, ScratchKey};
 use crate::error::{Error, Result, within};
-use crate::format::DType;
-use crate::kernels::{Method, PREPARE_THREADS, Tiling};
+use crate::kernels::PREPARE_THREADS;
+use crate::kernels::mainloop::{Entry, MainLoop, UNSPLIT_K};
 use crate::problem::{
-    BATCH_AXES, Extents, K, M, N, Problem, Source, Staged, View, Window, batches,
+    BATCH_AXES, Extents, K, M, N, Prepare, Problem, Source, Staged, View, Window, batches,
 };
 
 /// Partial sums never take more scratch than this.
@@ -36,7 +35,7 @@ pub struct Route {
     pub gathered: Vec<usize>,
     summary: catalog::Problem,
     /// Whether A and B must be read an element at a time.
-    gathers: [bool; 2],
+    strided: [bool; 2],
     room: u64,
     align: u64,
     /// The scratch that `sum_ab` needs, which shares ours.
@@ -84,16 +83,21 @@ impl Route {
         let gathered = gathered(problem, extents, capabilities.bindings())?;
         let window = problem.fit(extents, room, &gathered)?;
 
-        let runs = [Of::A, Of::B].map(|of| {
+        let widths = [Of::A, Of::B].map(|of| {
             let view = problem.matrix(of);
-            problem.aligned_run(view, view.axes()[usize::from(view.is_k_major())], extents, &window)
+            problem.aligned_width(
+                view,
+                view.axes()[usize::from(view.is_k_major())],
+                extents,
+                &window,
+            )
         });
         let operands = [Of::A, Of::B].map(|of| {
             let view = problem.matrix(of);
             catalog::Operand {
-                ty: type_set(view.dtype),
+                ty: view.dtype.class(),
                 layout: if view.is_k_major() { Layouts::K_MAJOR } else { Layouts::MN_MAJOR },
-                alignment: view.dtype.bytes(runs[of as usize]) as u32,
+                alignment: view.dtype.bytes(widths[of as usize]) as u32,
                 element_bytes: view.dtype.element_bytes(),
             }
         });
@@ -109,8 +113,8 @@ impl Route {
             operands,
             output_bytes: problem.matrix(Of::C).dtype.element_bytes(),
         };
-        let gathers =
-            [Of::A, Of::B].map(|of| runs[of as usize] < 4 && !problem.matrix(of).dtype.is_blocks());
+        let strided = [Of::A, Of::B]
+            .map(|of| widths[of as usize] < 4 && !problem.matrix(of).dtype.is_blocks());
         let route = Self {
             slice_length: partials(problem, &window).1,
             k_windows: Window::count(extents, &window, K..7).max(1),
@@ -119,7 +123,7 @@ impl Route {
             window,
             gathered,
             summary,
-            gathers,
+            strided,
             room,
             align: capabilities.piece_align(),
             least_scratch,
@@ -157,19 +161,18 @@ impl Route {
         Some(Cut { window, slices, partial_bytes, gathered_bytes })
     }
 
-    /// The view of `sum_ab`, if `tiling` with K in `slices` can write it beside C: one workgroup
+    /// The view of `sum_ab`, if `main_loop` with K in `slices` can write it beside C: one workgroup
     /// must see each whole line, as it is stored, exactly once.
-    pub fn fusible_sums(&self, tiling: &Tiling, slices: u32, bindings: usize) -> Option<View> {
-        let Staged { problem, extents, prepares, .. } = &self.staged;
+    pub fn fusible_sums(
+        &self,
+        main_loop: &dyn MainLoop,
+        slices: u32,
+        bindings: usize,
+    ) -> Option<View> {
+        let Staged { problem, extents, .. } = &self.staged;
         let sums = problem.sums?;
         let (of, dtype) = (sums.role.owner(), problem.matrix(sums.role.owner()).dtype);
-        let as_stored = match tiling.method {
-            Method::Registers { .. } => dtype.is_float(),
-            Method::Matrices { .. } => {
-                dtype == DType::F16 && prepares.iter().all(|prepare| prepare.split.is_none())
-            }
-            Method::Rows { .. } | Method::Plain => false,
-        };
+        let as_stored = main_loop.sums_lines(dtype) && !self.staged.is_split_math();
         let whole = slices == 1 && self.window == *extents && problem.ranged == [None; 7];
         let once = (0..BATCH_AXES)
             .chain([sums.axes()[0]])
@@ -179,8 +182,14 @@ impl Route {
             .then_some(sums)
     }
 
+    /// The pieces of scratch that the preparing stages book, and their bytes.
+    pub fn prepared_pieces(&self) -> impl Iterator<Item = (ScratchKey, u64)> {
+        let pieces = self.staged.prepares.iter().flat_map(Prepare::pieces);
+        pieces.map(|(key, bytes)| (key, self.piece(bytes)))
+    }
+
     /// The size of a scratch piece that holds `bytes`.
-    pub fn piece(&self, bytes: u64) -> u64 {
+    fn piece(&self, bytes: u64) -> u64 {
         bytes.next_multiple_of(self.align)
     }
 
@@ -190,7 +199,7 @@ impl Route {
     }
 }
 
-impl catalog::Route<Tiling> for Route {
+impl catalog::Route<&'static dyn MainLoop> for Route {
     fn problem(&self) -> &catalog::Problem {
         &self.summary
     }
@@ -213,33 +222,37 @@ impl catalog::Route<Tiling> for Route {
         if windows > MAX_WINDOWS {
             return None;
         }
-        let mut stages = Stages {
-            launches: (windows * (u64::from(cut.slices > 1) + self.gathered.len() as u64)) as u32,
+        let prepares = &self.staged.prepares;
+        let pieces = cut.pieces().into_iter().chain(self.prepared_pieces());
+        let launches_per_window = u64::from(cut.slices > 1) + self.gathered.len() as u64;
+        Some(Stages {
+            launches: (windows * launches_per_window) as u32 + prepares.len() as u32,
             traffic: 2 * windows * (cut.partial_bytes + cut.gathered_bytes),
-            streamed: 0,
-            scratch: cut.partial_bytes + cut.gathered_bytes,
-        };
-        for prepare in &self.staged.prepares {
-            stages.launches += 1;
-            // It reads and writes them, at two thirds of the speed of memory.
-            stages.streamed += 3 * prepare.bytes[0];
-            stages.scratch += self.piece(prepare.bytes[0]) + self.piece(prepare.bytes[1]);
-        }
-        Some(Stages { scratch: stages.scratch.max(self.least_scratch), ..stages })
+            // A preparing stage reads and writes its bytes, at two thirds of the speed of memory.
+            streamed: prepares.iter().map(|prepare| 3 * prepare.bytes[0]).sum(),
+            scratch: pieces.map(|(_, bytes)| bytes).sum::<u64>().max(self.least_scratch),
+        })
     }
 
-    fn model(&self, entry: &Entry<Tiling>) -> Result<Coefficients, &'static str> {
-        let problem = &self.staged.problem;
-        let split_math = self.staged.prepares.iter().any(|prepare| prepare.split.is_some());
-        match suitability::refusal(&entry.payload, problem, self.staged.extents[K], split_math) {
+    fn model(&self, entry: &Entry) -> Result<Coefficients, &'static str> {
+        match suitability::refusal(entry, &self.staged) {
             Some(reason) => Err(reason),
-            None => Ok(suitability::adjusted(entry, problem, &self.summary, self.gathers)),
+            None => {
+                Ok(suitability::adjusted(entry, &self.staged.problem, &self.summary, self.strided))
+            }
         }
     }
 }
 
+impl Cut {
+    /// The pieces of scratch that the product books, and their bytes.
+    pub fn pieces(&self) -> [(ScratchKey, u64); 2] {
+        [(ScratchKey::Partials, self.partial_bytes), (ScratchKey::Gathered, self.gathered_bytes)]
+    }
+}
+
 fn partials(problem: &Problem, window: &Extents) -> (View, u64) {
-    View::packed(Argument::C, ScratchKey::Partials, problem.sum_type(), window, &[N, M], 4)
+    View::packed(Argument::C, ScratchKey::Partials, problem.accumulator_type(), window, &[N, M], 4)
 }
 
 /// The smallest of the epilogue's operands, as many as must share a binding.
@@ -251,8 +264,9 @@ fn gathered(problem: &Problem, extents: &Extents, bindings: usize) -> Result<Vec
     if needed <= bindings {
         return Ok(Vec::new());
     }
-    let mut movable: Vec<usize> =
-        bound().filter(|&i| i >= 3 && !problem.views[i].in_main_loop()).collect();
+    let mut movable: Vec<usize> = bound()
+        .filter(|&i| i >= Problem::FIRST_TABLE && !problem.views[i].in_main_loop())
+        .collect();
     if movable.len() <= needed - bindings {
         let value = (needed - movable.len() + usize::from(!movable.is_empty())) as u64;
         return Err(Error::Limit {
@@ -264,15 +278,4 @@ fn gathered(problem: &Problem, extents: &Extents, bindings: usize) -> Result<Vec
     movable.sort_by_key(|&i| problem.views[i].bytes(extents));
     movable.truncate(needed - bindings + 1);
     Ok(movable)
-}
-
-fn type_set(dtype: DType) -> Types {
-    match dtype {
-        DType::F32 => Types::F32,
-        DType::F16 => Types::F16,
-        DType::BF16 => Types::BF16,
-        DType::S32 | DType::S8 | DType::U8 => Types::INT8,
-        DType::S4 | DType::U4 => Types::INT4,
-        _ => Types::BLOCKS,
-    }
 }

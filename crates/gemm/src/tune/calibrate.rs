@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use web_time::Instant;
-use wgemm_catalog::{AlgorithmDesc, AlgorithmId, Entry, Evaluator, Route as _, Sample};
+use wgemm_catalog::{AlgorithmId, Evaluator, Route as _, Sample};
 use wgpu::DeviceType;
 
 use super::workload::{MAX_COPIES, ROTATION_BYTES, filled, pattern};
@@ -12,7 +12,7 @@ use crate::describe::{GemmArgs, GemmDesc, Matrix};
 use crate::engine::Engine;
 use crate::error::Result;
 use crate::format::DType;
-use crate::kernels::{Method, Tiling};
+use crate::kernels::mainloop::Entry;
 use crate::plan::BoundGemm;
 use crate::select::{Planner, Preferences, Profile};
 
@@ -42,7 +42,7 @@ impl Engine {
         let entries: Vec<_> = planner
             .entries()
             .iter()
-            .filter(|entry| !software || !matches!(entry.payload.method, Method::Matrices { .. }))
+            .filter(|entry| !software || !entry.payload.uses_matrices())
             .collect();
         let mut measured = Vec::new();
         for batch in entries.chunks(parallelism()).take_while(|_| start.elapsed() < DEADLINE) {
@@ -167,20 +167,11 @@ impl Bench {
     }
 
     /// Problems for one entry, from a few workgroups to many waves and from one step to hundreds.
-    fn trials(&self, planner: &Planner, entry: &Entry<Tiling>) -> Vec<(Sample, Vec<BoundGemm>)> {
+    fn trials(&self, planner: &Planner, entry: &Entry) -> Vec<(Sample, Vec<BoundGemm>)> {
         let mut random = fastrand::Rng::with_seed(entry.id.into());
         let units = f64::from(planner.profile().hardware.units);
         let [tile_m, tile_n, step] = entry.shape.tile.map(u64::from);
-        let (dtype, layout) = match entry.payload.method {
-            Method::Registers { dot4: true, .. } | Method::Matrices { integer: true, .. } => {
-                (DType::S8, Some(true))
-            }
-            Method::Matrices { .. } => (DType::F16, None),
-            Method::Rows { bits: 32, k_major, .. } => (DType::F32, Some(k_major)),
-            Method::Rows { bits: 16, k_major, .. } => (DType::F16, Some(k_major)),
-            Method::Rows { .. } => (DType::Q4_0, Some(true)),
-            Method::Registers { .. } | Method::Plain => (DType::F32, None),
-        };
+        let (dtype, layout) = entry.payload.calibration();
         let mut trial = || {
             let mut between = |low: f64, high: f64| {
                 (low * (high / low).powf(random.f64())).round().max(1.0) as u64
@@ -222,8 +213,8 @@ impl Bench {
     }
 }
 
-fn algorithm(entry: &Entry<Tiling>, slices: u32) -> AlgorithmDesc {
-    AlgorithmDesc::new(AlgorithmId { entry: entry.id, slices, repacks: 0 }, false, 0)
+fn algorithm(entry: &Entry, slices: u32) -> AlgorithmId {
+    AlgorithmId { entry: entry.id, slices, repacks: 0 }
 }
 
 /// A product whose B has type `dtype`.

@@ -1,4 +1,4 @@
-//! Deciding whether a plan's kernels are right on this device, by comparing with the plain kernel.
+//! Deciding whether a plan's kernels are right on this device, by comparing with the naive kernel.
 
 use super::workload::Workload;
 use crate::describe::{Argument, GemmDesc};
@@ -8,7 +8,7 @@ use crate::plan::{Failures, Outline, Plan};
 use crate::problem::{BATCH_AXES, K};
 use crate::select::Preferences;
 
-/// The plain kernel is too slow for all of a large C, so both run on a corner of about this many
+/// The naive kernel is too slow for all of a large C, so both run on a corner of about this many
 /// rows and columns. No tile is larger.
 const CORNER: u64 = 256;
 /// Kernels are compiled for the alignment of M and N, up to this many elements.
@@ -18,7 +18,7 @@ const ALIGNMENT: u64 = 32;
 const OUTLIER_RARITY: usize = 500;
 
 impl Engine {
-    /// As [`Self::plan_async`], after running the chosen kernels beside the plain one on random data
+    /// As [`Self::plan_async`], after running the chosen kernels beside the naive one on random data
     /// in buffers of its own. The engine logs and remembers a kernel that is wrong, and takes the next
     /// algorithm; one that you named is an error.
     ///
@@ -63,10 +63,10 @@ pub struct Judge<'a> {
     /// One of its own, which protects the scratch.
     engine: Engine,
     workload: &'a Workload<'a>,
-    plain: Plan,
+    naive: Plan,
 }
 
-/// What the plain kernel made of each output, in a call with these sizes.
+/// What the naive kernel made of each output, in a call with these sizes.
 pub struct Expected {
     sizes: [u64; 4],
     outputs: Vec<Output>,
@@ -82,15 +82,15 @@ impl<'a> Judge<'a> {
     pub async fn new(parent: &Engine, workload: &'a Workload<'a>) -> Result<Self> {
         let (planner, desc) = (parent.planner(), workload.desc);
         let engine = parent.sibling(planner.clone(), true);
-        let plain = Preferences::default().algorithm(planner.plain(desc.matrices[0].shape[5]));
-        let outline = Outline::new(planner, desc, &plain, &Failures::new())?;
-        Ok(Self { plain: corner(&engine, &outline).await?, engine, workload })
+        let naive = Preferences::default().algorithm(planner.naive(desc.matrices[0].shape[5]));
+        let outline = Outline::new(planner, desc, &naive, &Failures::new())?;
+        Ok(Self { naive: corner(&engine, &outline).await?, engine, workload })
     }
 
     pub async fn expected(&self, sizes: [u64; 4]) -> Result<Expected> {
         self.workload.reset_outputs()?;
         let before = self.read(sizes).await?;
-        self.run(&self.plain, sizes).await?;
+        self.run(&self.naive, sizes).await?;
         let outputs = before.into_iter().zip(self.read(sizes).await?);
         let outputs =
             outputs.map(|((argument, before), (_, after))| Output { argument, before, after });
@@ -122,7 +122,7 @@ impl<'a> Judge<'a> {
 
     /// The outputs, as far as the corner reaches into them.
     async fn read(&self, sizes: [u64; 4]) -> Result<Vec<(Argument, Vec<f32>)>> {
-        let Outline { product, sums, .. } = self.plain.outline();
+        let Outline { product, sums, .. } = self.naive.outline();
         let mut outputs = Vec::new();
         for (argument, problem) in [(Argument::C, Some(product)), (Argument::Sums, sums.as_ref())] {
             if let Some(problem) = problem {

@@ -15,6 +15,7 @@ use crate::select::Preferences;
 
 /// An algorithm that gave the right result, with its scratch size and its time.
 #[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
 pub struct Measurement {
     /// What ran.
     pub algorithm: AlgorithmDesc,

@@ -1,0 +1,84 @@
+//! The key of a description in saved tuning results. What it prints for a description must never change.
+
+use std::fmt::{self, Display, Formatter};
+
+use super::matrix::MAX_RANK;
+use crate::describe::{Argument, BinaryOp, GemmDesc, Math, Matrix, Of, PostOp, Sums, Table};
+
+/// Prints as a line in the matmul syntax of oneDNN's benchdnn, with our own flags.
+pub struct Key<'a>(pub &'a GemmDesc);
+
+impl Display for Key<'_> {
+    fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let Self(desc) = self;
+        let rank = desc.matrices.iter().map(|matrix| matrix.shape().len()).fold(2, usize::max);
+        let axes = |values: &[u64; MAX_RANK]| join(&values[MAX_RANK - rank..], "x");
+        let mask = |matrix: &Matrix| -> u32 {
+            let extents = matrix.shape[MAX_RANK - rank..].iter().enumerate();
+            extents.map(|(axis, &extent)| u32::from(extent != 1) << axis).sum()
+        };
+
+        write!(f, "--reset --dt={}", join(desc.matrices.map(|matrix| matrix.dtype()), ":"))?;
+        write!(f, " --strides={}", join(desc.matrices.map(|matrix| axes(&matrix.strides)), ":"))?;
+
+        let (mut scales, mut zero_points) = (Vec::new(), Vec::new());
+        for (argument, table) in &desc.tables {
+            let (owner, matrix) = (argument.owner() as usize, table.matrix());
+            let (name, dtype) = (["src", "wei", "dst"][owner], matrix.dtype());
+            let groups = [MAX_RANK - 2, MAX_RANK - 1].map(|axis| match matrix.shape[axis] {
+                0 | 1 => 1,
+                entries => desc.matrices[owner].shape[axis] / entries,
+            });
+            let text = match table {
+                Table::Host(_) => format!("{name}:host_scalar:2:{dtype}"),
+                Table::Buffer(_) => {
+                    format!("{name}:{}:{dtype}:{}", mask(&matrix), join(groups, "x"))
+                }
+            };
+            match argument {
+                Argument::Scale(_) => scales.push(text),
+                Argument::ZeroPoint(_) => zero_points.push(text),
+                _ => write!(f, " --bia-dt={dtype} --bia_mask={}", mask(&matrix))?,
+            }
+        }
+        let post_ops = desc.post_ops.iter().map(|op| match (op, op.parts()) {
+            (PostOp::Binary(BinaryOp::Prelu, operand), _) => format!("prelu:{}", mask(operand)),
+            (PostOp::Binary(_, operand), (name, _)) => {
+                format!("{name}:{}:{}", operand.dtype(), mask(operand))
+            }
+            (PostOp::Sum { scale, zero_point, dtype }, _) => {
+                format!("sum:{scale}:{zero_point}:{}", dtype.unwrap_or(desc.matrices[2].dtype()))
+            }
+            (PostOp::LeakyRelu(slope), _) => format!("relu:{slope}"),
+            (_, (name, Some([a, b]))) => format!("{name}:{a}:{b}"),
+            (_, (name, None)) => name.into(),
+        });
+        for (flag, parts) in
+            [("scales", scales), ("zero-points", zero_points), ("post-ops", post_ops.collect())]
+        {
+            if !parts.is_empty() {
+                write!(f, " --attr-{flag}={}", parts.join("+"))?;
+            }
+        }
+
+        let offsets = [Of::A, Of::B, Of::C].map(|of| desc.typical_offset(Argument::Matrix(of)));
+        let sums = desc.sums.map(|(sums, _)| sums);
+        let flags = [
+            (desc.math == Math::F16, "--attr-fpmath=f16"),
+            (desc.math == Math::Split, "--math=split"),
+            (desc.beta, "--beta=0.5"),
+            (sums == Some(Sums::RowsOfA), "--sum-ab=a"),
+            (sums == Some(Sums::ColumnsOfB), "--sum-ab=b"),
+            (desc.aliased, "--one-buffer"),
+            (offsets != [0; 3], &format!("--offsets={}", join(offsets, ":"))),
+        ];
+        for (_, flag) in flags.into_iter().filter(|(set, _)| *set) {
+            write!(f, " {flag}")?;
+        }
+        write!(f, " {}", join(desc.matrices.map(|matrix| axes(&matrix.shape)), ":"))
+    }
+}
+
+fn join(parts: impl IntoIterator<Item = impl Display>, separator: &str) -> String {
+    parts.into_iter().map(|part| part.to_string()).collect::<Vec<_>>().join(separator)
+}

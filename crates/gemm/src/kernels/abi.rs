@@ -1,0 +1,225 @@
+//! What passes from the host to a kernel. One list of fields both declares `Params` and packs it.
+
+use arrayvec::ArrayVec;
+
+use super::binding::Binding;
+use super::config::KernelConfig;
+use super::epilogue::Node;
+use crate::describe::{Argument, MAX_OPERANDS, MAX_POST_OPS, PostOp};
+
+/// The variable that holds `Params`.
+pub const PARAMS: &str = "params";
+
+/// What something is called in WGSL.
+#[derive(Clone, Copy)]
+pub struct Names {
+    /// Its namespace, and its member of `Params`.
+    pub operand: &'static str,
+    /// Its storage buffer.
+    pub binding: &'static str,
+}
+
+macro_rules! named {
+    ($($part:literal),*) => {
+        Names { operand: concat!($($part),*), binding: concat!($($part,)* "_binding") }
+    };
+}
+
+/// The binding that holds the gathered operands.
+pub const GATHERED: Names = named!("gathered");
+
+pub fn names(role: Argument) -> Names {
+    macro_rules! numbered {
+        ($($index:literal)*) => { [$(named!("post", $index)),*] };
+    }
+    const POST_OPS: [Names; MAX_POST_OPS] = numbered!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31);
+    const MATRICES: [Names; 3] = [named!("a"), named!("b"), named!("c")];
+    const SCALES: [Names; 3] = [named!("a_scale"), named!("b_scale"), named!("c_scale")];
+    const ZERO_POINTS: [Names; 3] = [named!("a_zero"), named!("b_zero"), named!("c_zero")];
+    match role {
+        Argument::Matrix(of) => MATRICES[of as usize],
+        Argument::Scale(of) => SCALES[of as usize],
+        Argument::ZeroPoint(of) => ZERO_POINTS[of as usize],
+        Argument::PostOp(index) => POST_OPS[index],
+        Argument::Bias => named!("bias"),
+        Argument::Sums => named!("sum_ab"),
+        Argument::Scratch => named!("scratch"),
+    }
+}
+
+/// A struct of 32-bit members that WGSL declares with the same names, in the same order.
+macro_rules! shared_struct {
+    ($(#[$doc:meta])* $name:ident { $($(#[$member_doc:meta])* $member:ident: $ty:ident,)* }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, Default)]
+        pub struct $name {
+            $($(#[$member_doc])* pub $member: $ty,)*
+        }
+
+        impl $name {
+            const MEMBERS: &[&str] = &[$(concat!(stringify!($member), ": ", stringify!($ty))),*];
+
+            #[inline]
+            fn words(&self) -> [u32; Self::MEMBERS.len()] {
+                [$(bytemuck::cast(self.$member)),*]
+            }
+        }
+    };
+}
+
+shared_struct! {
+    /// The members that start every `Params`.
+    Scalars {
+        /// The number of the dispatch's first workgroup. It is word 0 for every kernel.
+        first_workgroup: u32,
+        m: u32,
+        n: u32,
+        k: u32,
+        /// The length of a slice of K, and how many there are.
+        k0: u32,
+        slices: u32,
+        batches: u32,
+        /// The elements from one slice's partial sums to the next.
+        slice_stride: u32,
+        alpha: f32,
+        beta: f32,
+        sums_beta: f32,
+    }
+}
+
+shared_struct! {
+    /// Where an operand lies in its binding, in its units. WGSL calls it `View`.
+    Placement {
+        offset: u32,
+        row_stride: u32,
+        column_stride: u32,
+        batch_stride: u32,
+        /// The outer batch axes, from the inside out. Only a kernel with a deep batch has these.
+        batch_stride_1: u32,
+        batch_stride_2: u32,
+        batch_stride_3: u32,
+        padding: u32,
+    }
+}
+
+/// A part of `Params`.
+#[derive(Clone, Copy, Debug)]
+pub enum Field {
+    Scalars,
+    /// Those of the port with this index: its place, or its value if the host gives one.
+    View {
+        port: usize,
+        words: usize,
+    },
+    Value {
+        port: usize,
+    },
+    /// The binding through which a shareable port is reached.
+    Host {
+        port: usize,
+    },
+    BatchExtents,
+    /// The two numbers of a post-op.
+    Numbers {
+        post_op: usize,
+    },
+    Padding,
+}
+
+/// What one launch puts in the fields.
+pub struct Arguments<'a> {
+    pub scalars: Scalars,
+    /// One for each port.
+    pub placements: &'a [Placement],
+    /// One for each port: its value, or its host.
+    pub words: &'a [u32],
+    pub batch_extents: [u32; 4],
+    pub post_ops: &'a [PostOp],
+}
+
+/// An operand or post-op has at most 11 words, and there are at most 20 others.
+pub type Words = ArrayVec<u32, { 11 * MAX_OPERANDS + 20 }>;
+
+#[inline]
+pub fn pack(fields: &[Field], arguments: &Arguments<'_>, packed: &mut Words) {
+    for &field in fields {
+        match field {
+            Field::Scalars => packed.extend(arguments.scalars.words()),
+            Field::View { port, words } => {
+                packed.extend(arguments.placements[port].words().into_iter().take(words));
+            }
+            Field::Value { port } | Field::Host { port } => packed.push(arguments.words[port]),
+            Field::BatchExtents => packed.extend(arguments.batch_extents),
+            Field::Numbers { post_op } => {
+                packed.extend(
+                    arguments.post_ops[post_op].numbers().unwrap_or_default().map(f32::to_bits),
+                );
+            }
+            Field::Padding => packed.push(0),
+        }
+    }
+}
+
+impl Field {
+    fn words(self) -> usize {
+        match self {
+            Self::Scalars => Scalars::MEMBERS.len(),
+            Self::View { words, .. } => words,
+            Self::BatchExtents => 4,
+            Self::Numbers { .. } => 2,
+            Self::Value { .. } | Self::Host { .. } | Self::Padding => 1,
+        }
+    }
+}
+
+impl KernelConfig {
+    /// The fields of `Params`, with the padding that a uniform buffer needs: a struct in one starts
+    /// on a multiple of 16 bytes.
+    pub fn fields(&self) -> Vec<Field> {
+        let (mut singles, mut views) = (vec![Field::Scalars], Vec::new());
+        for (port, description) in self.ports.iter().enumerate() {
+            match description.binding {
+                Binding::Immediate => singles.push(Field::Value { port }),
+                _ => views.push(Field::View { port, words: self.view_words() }),
+            }
+            singles.extend(description.is_shareable().then_some(Field::Host { port }));
+        }
+        views.extend(self.deep_batch.then_some(Field::BatchExtents));
+        let numbers = self.epilogue.iter().filter_map(Node::numbers);
+        let numbers = Vec::from_iter(numbers.map(|post_op| Field::Numbers { post_op }));
+
+        let mut fields = Vec::new();
+        for group in [singles, views, numbers] {
+            let words: usize = group.iter().map(|field| field.words()).sum();
+            fields.extend(group);
+            fields.extend((words..words.next_multiple_of(4)).map(|_| Field::Padding));
+        }
+        fields
+    }
+
+    /// The WGSL that declares `View`, `Params` and [`PARAMS`].
+    pub(super) fn declare_params(&self) -> String {
+        let name = |port: usize| names(self.ports[port].role).operand;
+        let declare = |(index, field): (usize, Field)| match field {
+            Field::Scalars => Scalars::MEMBERS.join(",\n    "),
+            Field::View { port, .. } => format!("{}: View", name(port)),
+            Field::Value { port } => format!("{}: u32", name(port)),
+            Field::Host { port } => format!("{}_host_binding: u32", name(port)),
+            Field::BatchExtents => "batch_extents: vec4u".into(),
+            Field::Numbers { post_op } => {
+                format!("{}: vec2f", names(Argument::PostOp(post_op)).operand)
+            }
+            Field::Padding => format!("padding_{index}: u32"),
+        };
+        let view = Placement::MEMBERS[..self.view_words()].join(",\n    ");
+        let params =
+            Vec::from_iter(self.fields().into_iter().enumerate().map(declare)).join(",\n    ");
+        format!(
+            "struct View {{\n    {view},\n}}\nstruct Params {{\n    {params},\n}}\nvar<immediate> {PARAMS}: Params;"
+        )
+    }
+
+    fn view_words(&self) -> usize {
+        if self.deep_batch { 8 } else { 4 }
+    }
+}

@@ -1,0 +1,132 @@
+//! From a configuration to a kernel: which files it is made of, and why it may run unchecked.
+
+use wgemm_kernel::{BinaryKernel, CompileError};
+
+use super::compose::Source;
+use super::config::{Body, KernelConfig, Product};
+use super::mainloop::Folding;
+use super::stages::PREPARE_THREADS;
+use crate::format::DType;
+
+impl KernelConfig {
+    pub fn wgsl(&self) -> Result<String, CompileError> {
+        self.source().finish(false)
+    }
+
+    pub fn traced_wgsl(&self) -> Result<String, CompileError> {
+        self.source().finish(true)
+    }
+
+    /// naga's checks and the zeroing of workgroup memory cost about 8%, so they are off.
+    #[allow(unsafe_code)]
+    pub fn binary(&self) -> Result<BinaryKernel, CompileError> {
+        let binary = BinaryKernel::new(&self.wgsl()?, "main")?;
+        // SAFETY: these kernels are launched only by `plan::stage`, which binds each view's whole span
+        // for the sizes that it passes.
+        // - Storage: every coordinate, or the index that it gives, is tested or clamped by the tile's
+        //   bounds. M, N and the batch are at least 1. So is K in a kernel with a loader: K = 0 runs
+        //   as a reduction that binds neither A nor B.
+        // - Division: divisors are constants, or counts of tiles, slices and matrices, which are at least 1.
+        // - Private and workgroup arrays: indices are made of constants and the thread's index. A
+        //   subgroup's index is first reduced modulo the kernel's grid of subgroups, so it is in range
+        //   whatever size of subgroup the driver picks.
+        // - Workgroup memory is written before the barrier that precedes its reads.
+        // - Loops are over constants or over K, which is at most 2^30.
+        // `cargo xtask backends` runs the kernels with exact-size buffers under AddressSanitizer.
+        Ok(unsafe { binary.unchecked() })
+    }
+
+    /// Whether it is a product of integers.
+    pub(super) fn is_integer(&self) -> bool {
+        matches!(self.body, Body::Product(Product { folding: Some(_), .. }))
+    }
+
+    fn source(&self) -> Source {
+        let (mut source, [tile_m, tile_n, tile_k]) = (Source::default(), self.tile());
+        let main_loop = match &self.body {
+            Body::Product(product) => Some(product.main_loop()),
+            Body::Reduce(_) | Body::Prepare(_) => None,
+        };
+        let decodes_in_f16 = main_loop.is_some_and(|it| it.decodes_in_f16(self));
+        let uses_subgroups = main_loop.is_some_and(|it| it.uses_matrices());
+        source
+            .global()
+            .declare(&self.declare_params())
+            .constant("TILE_M", tile_m)
+            .constant("TILE_N", tile_n)
+            .constant("TILE_K", tile_k)
+            .constant("DEEP_BATCH", self.deep_batch)
+            .constant("DRIVER_ROUNDS_F16", self.target.rounds_f16)
+            .include("bits/bits.wgsl")
+            .include("bits/six_bit_factors.wgsl")
+            .include(if decodes_in_f16 {
+                "bits/field_via_f16.wgsl"
+            } else {
+                "bits/field_via_f32.wgsl"
+            })
+            .include("schedulers/tile.wgsl");
+        self.compose_ports(&mut source);
+
+        let threads = match &self.body {
+            Body::Product(product) => {
+                compose_arithmetic(product.folding, &mut source);
+                product.main_loop().compose(self, product, &mut source);
+                self.compose_gemm(product.accumulator, &mut source);
+                product.threads
+            }
+            Body::Reduce(reduction) => {
+                reduction.compose(self, &mut source);
+                self.compose_gemm(reduction.accumulator, &mut source);
+                reduction.threads()
+            }
+            Body::Prepare(preparation) => {
+                preparation.compose(self, &mut source);
+                PREPARE_THREADS
+            }
+        };
+        let entry_point = if uses_subgroups {
+            "entry_points/subgroups.wgsl"
+        } else {
+            "entry_points/threads.wgsl"
+        };
+        source.global().constant("THREADS", threads).include(entry_point);
+        source
+    }
+
+    /// What surrounds a main loop: the scheduler and the epilogue.
+    fn compose_gemm(&self, accumulator: DType, source: &mut Source) {
+        self.compose_epilogue(source);
+        source
+            .global()
+            .alias("Accumulator", if accumulator.is_float() { "f32" } else { "i32" })
+            .include("schedulers/dense.wgsl")
+            .include("gemm.wgsl");
+    }
+}
+
+fn compose_arithmetic(folding: Option<Folding>, source: &mut Source) {
+    let Folding { group, exact_terms } = folding.unwrap_or_default();
+    source
+        .global()
+        .constant("IS_INTEGER", folding.is_some())
+        .constant("GROUP", group)
+        .constant("EXACT_TERMS", exact_terms)
+        .include(if folding.is_some() { "mainloops/integer.wgsl" } else { "mainloops/float.wgsl" });
+}
+
+/// The entry points `fill` and `copy`, which share a module.
+pub fn words() -> Result<[BinaryKernel; 2], CompileError> {
+    let fill =
+        BinaryKernel::new(wgemm_shaders::file("stages/words.wgsl").unwrap_or_default(), "fill")?;
+    Ok([fill.clone(), fill.sibling("copy")?])
+}
+
+/// Names this version of the kernels, so that those saved by another are reported as outdated.
+/// Nothing unsafe rests on it: a saved kernel's WGSL is always composed afresh.
+pub fn generator() -> String {
+    let mut checksum = crc32fast::Hasher::new();
+    for (_, text) in wgemm_shaders::FILES {
+        checksum.update(text.as_bytes());
+    }
+    format!("wgemm {} ({:08x})", env!("CARGO_PKG_VERSION"), checksum.finalize())
+}

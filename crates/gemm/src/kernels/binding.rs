@@ -1,0 +1,211 @@
+//! A kernel's operands: how each is bound, and the WGSL that reaches it.
+
+use serde::{Deserialize, Serialize};
+
+use super::abi::{GATHERED, names};
+use super::compose::{Scope, Source};
+use super::config::KernelConfig;
+use crate::describe::Argument;
+use crate::format::DType;
+
+/// One operand of a kernel.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Port {
+    pub role: Argument,
+    pub dtype: DType,
+    pub binding: Binding,
+    /// Of a table: its group along M, N and K, or zero where it does not vary.
+    pub groups: [u32; 3],
+    /// Whether the main loop reads it, and not the epilogue.
+    pub in_main_loop: bool,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Binding {
+    Own {
+        element: Element,
+        access: Access,
+        /// Whether a call may put it in one binding with others that are shareable.
+        shareable: bool,
+    },
+    /// Inside the one binding of gathered operands.
+    Gathered,
+    /// One number in `Params`.
+    Immediate,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Access {
+    Read,
+    ReadWrite,
+}
+
+/// The element type of a binding's array.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Element {
+    /// One word, from which an operand's elements are picked one by one.
+    Word,
+    /// This many words, which are one aligned vector of the operand.
+    Vector(u32),
+    Half,
+    Atomic,
+}
+
+/// A binding that a call may share between operands.
+#[derive(Clone, Copy, Debug)]
+pub struct Shareable {
+    /// Its number in the shader, and the index of its port.
+    pub index: usize,
+    pub port: usize,
+}
+
+impl Port {
+    /// The element of its own binding, if it has one.
+    pub fn element(&self) -> Option<Element> {
+        match self.binding {
+            Binding::Own { element, .. } => Some(element),
+            Binding::Gathered | Binding::Immediate => None,
+        }
+    }
+
+    /// Whether its own binding is `read_write`.
+    pub fn is_writable(&self) -> bool {
+        matches!(self.binding, Binding::Own { access: Access::ReadWrite, .. })
+    }
+
+    pub fn is_shareable(&self) -> bool {
+        matches!(self.binding, Binding::Own { shareable: true, .. })
+    }
+}
+
+impl Element {
+    /// A binding of these must be a multiple of this many bytes.
+    pub fn bytes(self) -> u64 {
+        match self {
+            Self::Vector(words) => 4 * u64::from(words),
+            Self::Word | Self::Half | Self::Atomic => 4,
+        }
+    }
+
+    /// Its WGSL type, and its file in `bindings/`.
+    fn wgsl(self) -> (&'static str, &'static str) {
+        match self {
+            Self::Vector(2) => ("vec2u", "bindings/vec2u.wgsl"),
+            Self::Vector(4) => ("vec4u", "bindings/vec4u.wgsl"),
+            Self::Word | Self::Vector(_) => ("u32", "bindings/u32.wgsl"),
+            Self::Half => ("f16", "bindings/f16.wgsl"),
+            Self::Atomic => ("atomic<u32>", "bindings/atomic.wgsl"),
+        }
+    }
+}
+
+impl KernelConfig {
+    pub fn gathers(&self) -> bool {
+        self.ports.iter().any(|port| port.binding == Binding::Gathered)
+    }
+
+    /// The shareable bindings, in the order in which they host each other: each can reach its
+    /// operand through any binding before it. Narrow elements come first, since a wide one can be
+    /// made of them, and atomics before all, since they cannot.
+    pub fn shareable(&self) -> Vec<Shareable> {
+        let own = (0..self.ports.len()).filter(|&port| self.ports[port].element().is_some());
+        let mut bindings =
+            Vec::from_iter(own.enumerate().map(|(index, port)| Shareable { index, port }));
+        bindings.retain(|binding| self.ports[binding.port].is_shareable());
+        bindings.sort_by_key(|binding| {
+            let element = self.ports[binding.port].element();
+            (element != Some(Element::Atomic), element.map(Element::bytes))
+        });
+        bindings
+    }
+
+    /// Gives each operand a namespace with its `view()`, its `load` and `store`, and its format.
+    pub(super) fn compose_ports(&self, source: &mut Source) {
+        let shareable = self.shareable();
+        let mut bindings = 0;
+        for (index, port) in self.ports.iter().enumerate() {
+            let name = names(port.role).operand;
+            let mut scope = source.namespace(name);
+            let view_type = if port.binding == Binding::Immediate { "u32" } else { "View" };
+            scope.declare(&format!("fn view() -> {view_type} {{ return params.{name}; }}"));
+            compose_format(&mut scope, port.dtype);
+            match port.binding {
+                Binding::Own { element, access, .. } => {
+                    let rank = shareable.iter().position(|binding| binding.port == index);
+                    let hosts = shareable[..rank.unwrap_or(0)].iter();
+                    let hosts =
+                        Vec::from_iter(hosts.map(|it| names(self.ports[it.port].role).operand));
+                    compose_binding(&mut scope, bindings, element, access);
+                    compose_hosts(&mut scope, name, &hosts);
+                    bindings += 1;
+                }
+                Binding::Gathered => {
+                    scope.declare(
+                        "fn load(index: u32) -> vec4u { return gathered_load_own(index); }",
+                    );
+                }
+                Binding::Immediate => {}
+            }
+            if port.role.is_table() {
+                compose_table(&mut scope, port);
+            }
+        }
+        if self.gathers() {
+            let mut scope = source.namespace(GATHERED.operand);
+            compose_binding(&mut scope, bindings, Element::Word, Access::ReadWrite);
+        }
+    }
+}
+
+pub fn compose_format(scope: &mut Scope<'_>, dtype: DType) {
+    let bits = dtype.unit_bits() as u32;
+    scope
+        .constant("BITS", bits)
+        .constant("LANES", 32 / bits)
+        .constant("MASK", u32::MAX >> (32 - bits))
+        .constant("IS_SIGNED", dtype.integer_range().is_some_and(|(least, _)| least < 0))
+        .constant("IS_BLOCKS", dtype.is_blocks())
+        .constant("BLOCK_LENGTH", dtype.block_len() as u32)
+        .constant("HAS_MINIMUMS", dtype.has_minimums())
+        .include(&format!("formats/{dtype}.wgsl"));
+}
+
+fn compose_binding(scope: &mut Scope<'_>, index: u32, element: Element, access: Access) {
+    let (ty, file) = element.wgsl();
+    let mode = if access == Access::Read { "read" } else { "read_write" };
+    scope
+        .declare(&format!("@group(0) @binding({index}) var<storage, {mode}> binding: array<{ty}>;"))
+        .constant("BINDING", index)
+        .constant("WRITABLE", access == Access::ReadWrite)
+        .include(file);
+}
+
+/// Lets a call put the operand `name` inside the binding of any of `hosts`.
+fn compose_hosts(scope: &mut Scope<'_>, name: &str, hosts: &[&str]) {
+    scope.constant("HAS_HOSTS", !hosts.is_empty());
+    scope.include("bindings/access.wgsl").include("bindings/host.wgsl");
+    if hosts.is_empty() {
+        return;
+    }
+    let for_each_host = |call: &str, separator: &str| {
+        Vec::from_iter(hosts.iter().map(|host| format!("{host}_{call}"))).join(separator)
+    };
+    let loads = for_each_host("load_for_guest(index, WORDS, host())", " | ");
+    let stores = for_each_host("store_for_guest(index, WORDS, host(), words);", " ");
+    scope
+        .declare(&format!("fn host() -> u32 {{ return params.{name}_host_binding; }}"))
+        .declare(&format!("fn load_from_host(index: u32) -> vec4u {{ return {loads}; }}"))
+        .declare(&format!("fn store_to_host(index: u32, words: vec4u) {{ {stores} }}"));
+}
+
+fn compose_table(scope: &mut Scope<'_>, port: &Port) {
+    // As indices into a point (m, n, k).
+    let [rows, columns] = [[0, 2], [1, 2], [0, 1]][port.role.owner() as usize];
+    scope
+        .constant("IS_IMMEDIATE", port.binding == Binding::Immediate)
+        .constant("ROW_AXIS", rows)
+        .constant("ROW_GROUP", port.groups[rows as usize])
+        .constant("COLUMN_AXIS", columns)
+        .constant("COLUMN_GROUP", port.groups[columns as usize])
+        .include("loaders/table.wgsl");
+}

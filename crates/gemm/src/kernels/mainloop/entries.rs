@@ -1,0 +1,131 @@
+//! The catalog's entries. An id is for ever: saved choices refer to it.
+
+use super::MainLoop;
+use super::gemv::Gemv;
+use super::mma::Mma;
+use super::naive::Naive;
+use super::simt::Simt;
+use crate::format::DType;
+
+/// The id of the entry that accepts every problem.
+pub const NAIVE: u16 = 1;
+
+#[rustfmt::skip]
+pub const ENTRIES: &[(u16, &dyn MainLoop)] = &[
+    (NAIVE, &Naive),
+
+    // Tile, register tile, buffers, prefetch depth.
+    (10, &simt([128, 128, 8],  [16, 8], 2, 1)),
+    (11, &simt([128, 64, 16],  [8, 8],  1, 1)),
+    (12, &simt([64, 128, 16],  [8, 8],  1, 1)),
+    (13, &simt([64, 64, 16],   [8, 4],  1, 1)),
+    (14, &simt([32, 128, 16],  [8, 4],  1, 1)),
+    (15, &simt([32, 64, 16],   [4, 4],  1, 2)),
+    (16, &simt([32, 32, 16],   [4, 4],  1, 1)),
+
+    (30, &dot4([128, 64, 32], [8, 8], 2)),
+    (31, &dot4([32, 32, 16],  [4, 4], 1)),
+
+    // Tile, subgroups, prefetch depth, passes.
+    (40, &mma(MMA_16X16, [128, 128, 32], [2, 2], 1, 1)),
+    (41, &mma(MMA_16X16, [128, 128, 64], [2, 4], 1, 1)),
+    (42, &mma(MMA_16X16, [128, 64, 32],  [2, 2], 1, 1)),
+    (43, &mma(MMA_16X16, [64, 128, 64],  [2, 4], 3, 1)),
+    (44, &mma(MMA_16X16, [64, 64, 128],  [2, 4], 2, 1)),
+    (45, &mma(MMA_16X16, [64, 64, 64],   [2, 2], 2, 1)),
+    (46, &mma(MMA_16X16, [64, 64, 32],   [2, 2], 1, 1)),
+    (47, &mma(MMA_16X16, [32, 64, 64],   [1, 4], 4, 1)),
+    (48, &mma(MMA_16X16, [32, 32, 256],  [2, 2], 2, 1)),
+    (49, &mma(MMA_16X16, [32, 32, 64],   [2, 2], 2, 1)),
+    (50, &mma(MMA_16X16, [16, 64, 64],   [1, 4], 4, 1)),
+    (51, &mma(MMA_16X16, [128, 256, 64], [2, 4], 1, 2)),
+    (52, &mma(MMA_16X16, [256, 128, 64], [4, 2], 1, 2)),
+
+    (60, &mma(MMA_16X16_INTEGER, [128, 128, 64], [2, 4], 1, 1)),
+    (61, &mma(MMA_16X16_INTEGER, [64, 64, 64],   [2, 2], 1, 1)),
+    (62, &mma(MMA_16X16_INTEGER, [16, 64, 64],   [1, 4], 2, 1)),
+    (63, &mma(MMA_16X16_INTEGER, [128, 128, 128], [2, 4], 1, 2)),
+
+    (70, &mma(MMA_8X8, [64, 64, 16], [2, 2], 1, 1)),
+    (71, &mma(MMA_8X8, [32, 32, 32], [2, 2], 1, 1)),
+    (72, &mma(MMA_8X8_INTEGER, [32, 32, 32], [2, 2], 1, 1)),
+    (73, &mma(MMA_8X8, [32, 64, 32], [2, 2], 1, 2)),
+
+    // Rows and columns, threads, a thread's columns, register tiles in flight.
+    (101, &gemv(K_MAJOR_F16, [1, 4],   256, 4, 2)),
+    (102, &gemv(K_MAJOR_F16, [4, 16],  128, 4, 1)),
+    (103, &gemv(K_MAJOR_F16, [8, 16],  64,  8, 1)),
+    (104, &gemv(K_MAJOR_F16, [1, 8],   64,  8, 1)),
+    (105, &gemv(K_MAJOR_F16, [1, 32],  128, 4, 1)),
+
+    (110, &gemv(K_MAJOR_F32, [1, 16],  128, 4, 2)),
+    (111, &gemv(K_MAJOR_F32, [1, 4],   256, 4, 2)),
+    (112, &gemv(K_MAJOR_F32, [4, 16],  128, 4, 2)),
+    (113, &gemv(K_MAJOR_F32, [8, 16],  64,  8, 1)),
+    (114, &gemv(K_MAJOR_F32, [16, 32], 64,  8, 1)),
+
+    (120, &gemv(N_MAJOR_F16, [1, 16],  256, 8, 2)),
+    (121, &gemv(N_MAJOR_F16, [1, 32],  256, 8, 2)),
+    (122, &gemv(N_MAJOR_F16, [1, 128], 256, 8, 2)),
+    (123, &gemv(N_MAJOR_F16, [4, 64],  128, 8, 2)),
+
+    (130, &gemv(N_MAJOR_F32, [1, 8],   256, 4, 2)),
+    (131, &gemv(N_MAJOR_F32, [1, 16],  256, 4, 2)),
+    (132, &gemv(N_MAJOR_F32, [1, 64],  256, 4, 2)),
+    (133, &gemv(N_MAJOR_F32, [4, 32],  128, 4, 2)),
+
+    (140, &gemv(K_MAJOR_4_BIT, [1, 16],  128, 4, 1)),
+    (141, &gemv(K_MAJOR_4_BIT, [1, 8],   64,  8, 1)),
+    (142, &gemv(K_MAJOR_4_BIT, [1, 4],   64,  4, 1)),
+    (143, &gemv(K_MAJOR_4_BIT, [1, 4],   256, 4, 1)),
+    (144, &gemv(K_MAJOR_4_BIT, [4, 16],  128, 4, 1)),
+    (145, &gemv(K_MAJOR_4_BIT, [8, 16],  64,  8, 1)),
+];
+
+pub fn by_id(id: u16) -> &'static dyn MainLoop {
+    let found = ENTRIES.iter().find(|(known, _)| *known == id);
+    found.expect("a kernel is configured from an entry").1
+}
+
+const fn simt(tile: [u32; 3], register_tile: [u32; 2], buffers: u32, prefetch_depth: u32) -> Simt {
+    Simt { tile, register_tile, dot4: false, buffers, prefetch_depth }
+}
+
+const fn dot4(tile: [u32; 3], register_tile: [u32; 2], buffers: u32) -> Simt {
+    Simt { tile, register_tile, dot4: true, buffers, prefetch_depth: 1 }
+}
+
+/// The side of a fragment, and whether it holds integers.
+type Fragments = (u32, bool);
+const MMA_16X16: Fragments = (16, false);
+const MMA_16X16_INTEGER: Fragments = (16, true);
+const MMA_8X8: Fragments = (8, false);
+const MMA_8X8_INTEGER: Fragments = (8, true);
+
+const fn mma(
+    (side, integer): Fragments,
+    tile: [u32; 3],
+    subgroups: [u32; 2],
+    prefetch_depth: u32,
+    passes: u32,
+) -> Mma {
+    Mma { tile, side, integer, subgroups, prefetch_depth, passes }
+}
+
+/// Whether B is K-major, and the type that the entry is made for.
+type Weights = (bool, DType);
+const K_MAJOR_F32: Weights = (true, DType::F32);
+const K_MAJOR_F16: Weights = (true, DType::F16);
+const K_MAJOR_4_BIT: Weights = (true, DType::Q4_0);
+const N_MAJOR_F32: Weights = (false, DType::F32);
+const N_MAJOR_F16: Weights = (false, DType::F16);
+
+const fn gemv(
+    (k_major, made_for): Weights,
+    [rows, columns]: [u32; 2],
+    threads: u32,
+    thread_columns: u32,
+    in_flight: u32,
+) -> Gemv {
+    Gemv { k_major, made_for, rows, columns, threads, thread_columns, in_flight }
+}

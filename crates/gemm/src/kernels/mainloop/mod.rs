@@ -1,0 +1,171 @@
+//! The main loops. Each says in one file what it can run, what it costs, and how its kernel is composed.
+
+mod entries;
+mod gemv;
+mod mma;
+mod naive;
+mod simt;
+mod tiled;
+
+use std::fmt::Debug;
+
+use serde::{Deserialize, Serialize};
+use wgemm_catalog::{Features, Restrictions, Selector, Shape};
+
+pub use self::entries::{ENTRIES, NAIVE, by_id};
+use super::compose::Source;
+use super::config::{KernelConfig, Product};
+use super::configure::Configurator;
+use super::loader::Loader;
+use crate::capabilities::Capabilities;
+use crate::describe::{Argument, Of};
+use crate::format::DType;
+use crate::problem::Problem;
+
+/// Some drivers silently leave a shader's loops after 65,535 turns in all.
+const MAX_STEPS: u64 = 32768;
+
+/// Every entry can cover this much of K in one workgroup.
+pub const UNSPLIT_K: u64 = 4 * MAX_STEPS;
+
+const STRADDLING: &str = "its step along K would straddle two groups";
+const SPILLING: &str = "what it holds would not fit in registers";
+
+/// An entry of wgemm's catalog.
+pub type Entry = wgemm_catalog::Entry<&'static dyn MainLoop>;
+
+/// A main loop at one set of sizes.
+pub trait MainLoop: Debug + Sync {
+    // What it is.
+
+    /// Profiles are keyed by this, so a kernel that changes much should get another.
+    fn name(&self) -> String;
+
+    /// A workgroup's rows and columns of C, and its step along K.
+    fn tile(&self) -> [u32; 3];
+
+    /// Its workgroup, where subgroups have at most `subgroup_size` threads. Workgroup memory is the
+    /// most that any layout needs.
+    fn shape(&self, subgroup_size: u32) -> Shape;
+
+    // What it can run.
+
+    fn selector(&self) -> Selector;
+
+    fn restrictions(&self) -> Restrictions {
+        Restrictions { max_k0: MAX_STEPS * u64::from(self.tile()[2]), ..Restrictions::default() }
+    }
+
+    /// Why it cannot run a problem that passes its selector and restrictions.
+    fn refusal(&self, problem: &Problem) -> Option<&'static str>;
+
+    /// Whether it can sum the lines of an operand of this type for `sum_ab`, as it multiplies.
+    fn sums_lines(&self, _dtype: DType) -> bool {
+        false
+    }
+
+    fn uses_matrices(&self) -> bool {
+        self.selector().features.intersects(Features::TENSOR_OPS)
+    }
+
+    // What it costs.
+
+    /// Its cost from first principles. A multiply-add on the matrix units costs `matrix_cost`.
+    fn work(&self, device: &Capabilities, matrix_cost: f32) -> Work;
+
+    /// The part of a step's time that reading one operand adds. Entries are calibrated on aligned
+    /// operands that need no decoding, and these figures were read off an H200.
+    fn slowdown(&self, reading: &Reading) -> f32;
+
+    /// What folding integer sums at each group multiplies a step's time by.
+    fn folding_slowdown(&self, _problem: &Problem) -> f32 {
+        1.0
+    }
+
+    fn footprint(&self, problem: &Problem) -> Footprint;
+
+    /// The type of B that it is calibrated on, and whether B is K-major. `None` mixes both layouts.
+    fn calibration(&self) -> (DType, Option<bool>);
+
+    // Its kernel.
+
+    /// How it reads A and B.
+    fn loaders(&self, configurator: &Configurator<'_>, threads: u32) -> [Loader; 2];
+
+    /// For a product of integers.
+    fn folding(&self, problem: &Problem) -> Folding {
+        Folding { group: problem.k_group(false).unwrap_or(0) as u32, exact_terms: 0 }
+    }
+
+    /// Whether to bind its inputs as writable. NVIDIA's compiler moves read-only loads towards their
+    /// use, even past barriers, which undoes prefetching. It leaves those of a writable binding alone.
+    fn pins_loads(&self, _product: &Product) -> bool {
+        false
+    }
+
+    /// Whether to convert small integers to floats in f16, two at a time.
+    fn decodes_in_f16(&self, _kernel: &KernelConfig) -> bool {
+        false
+    }
+
+    /// Adds its loaders, its constants and its files, which must supply what `gemm.wgsl` lists.
+    fn compose(&self, kernel: &KernelConfig, product: &Product, source: &mut Source);
+}
+
+/// When a product of integers folds its exact sums into the totals. Zero is never.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Folding {
+    /// At each multiple of this along K.
+    pub group: u32,
+    /// Before a sum has more terms than this.
+    pub exact_terms: u32,
+}
+
+pub struct Work {
+    /// One workgroup's step along K, in the time of one f32 multiply-add.
+    pub step: f32,
+    /// A thread's.
+    pub accumulators: u32,
+    /// The part of the memory's bandwidth that it can reach.
+    pub memory_efficiency: f32,
+}
+
+/// How one operand has to be read.
+pub struct Reading {
+    pub of: Of,
+    pub dtype: DType,
+    pub k_major: bool,
+    /// Whether its elements must be loaded one by one.
+    pub strided: bool,
+    /// How much of a step goes into loading it, relative to a tile whose other side is 64.
+    pub share: f32,
+}
+
+/// What a thread keeps in registers.
+pub struct Footprint {
+    /// Where subgroups have 32 threads. Integer products keep as many exact sums beside them.
+    pub accumulators: u32,
+    /// Whether its loads in flight would crowd a small register file, whatever its accumulators.
+    pub loads_crowd: bool,
+    /// Whether it decodes and multiplies in one block of code, which is then long.
+    pub decodes_in_place: bool,
+}
+
+fn name(family: &str, [m, n, k]: [u32; 3]) -> String {
+    format!("{family}-{m}x{n}x{k}")
+}
+
+/// Whether a `step` along K would cross from one group of an integer product into the next.
+fn straddles(problem: &Problem, zero_points: bool, step: u32) -> bool {
+    problem.k_group(zero_points).is_some_and(|group| !group.is_multiple_of(step.into()))
+}
+
+/// Whether B holds integers that f16 can decode exactly: codes less zero points of up to 8 bits.
+fn can_decode_in_f16(kernel: &KernelConfig) -> bool {
+    let mut zero_points =
+        [Of::A, Of::B].into_iter().filter_map(|of| kernel.loop_table(Argument::ZeroPoint(of)));
+    kernel.target.has_f16
+        && !kernel.is_integer()
+        && !kernel.matrix(Of::B).dtype.is_float()
+        && zero_points.all(|table| table.dtype.unit_bits() <= 8)
+}

@@ -1,0 +1,144 @@
+//! The SIMT main loop: each thread adds outer products to a register tile, from K tiles in workgroup memory.
+
+use wgemm_catalog::{Selector, Shape, Types};
+
+use super::tiled::{LineOrder, Pipeline};
+use super::{Folding, Footprint, MainLoop, Reading, STRADDLING, Work, straddles};
+use crate::capabilities::Capabilities;
+use crate::describe::Of;
+use crate::format::DType;
+use crate::kernels::compose::Source;
+use crate::kernels::config::{KernelConfig, Product};
+use crate::kernels::configure::Configurator;
+use crate::kernels::loader::{Converter, Input, Loader};
+use crate::problem::Problem;
+
+#[derive(Debug)]
+pub struct Simt {
+    pub tile: [u32; 3],
+    /// The rows and columns of a thread's accumulators.
+    pub register_tile: [u32; 2],
+    /// Whether it multiplies packed bytes, and not f32.
+    pub dot4: bool,
+    pub buffers: u32,
+    pub prefetch_depth: u32,
+}
+
+impl Simt {
+    fn pipeline(&self) -> Pipeline {
+        let Self { tile, prefetch_depth, buffers, .. } = *self;
+        Pipeline { tile, prefetch_depth, buffers, passes: 1, leaves_mid_loop: false }
+    }
+
+    fn accumulators(&self) -> u32 {
+        self.register_tile[0] * self.register_tile[1]
+    }
+
+    /// The elements along K in one word of workgroup memory.
+    fn word_elements(&self) -> u32 {
+        if self.dot4 { 4 } else { 1 }
+    }
+
+    /// The quads from one line of workgroup memory to the next. Vectors along K are transposed on
+    /// their way in, and a quad of padding spreads their stores over the banks.
+    fn pitch(&self, of: Of, k_major: bool) -> u32 {
+        self.tile[of as usize] / 4 + u32::from(k_major)
+    }
+}
+
+impl MainLoop for Simt {
+    fn name(&self) -> String {
+        super::name(if self.dot4 { "dot4" } else { "tiles" }, self.tile)
+    }
+
+    fn tile(&self) -> [u32; 3] {
+        self.tile
+    }
+
+    fn shape(&self, _subgroup_size: u32) -> Shape {
+        let [m, n, k] = self.tile;
+        let lines = self.buffers * k / self.word_elements();
+        let workgroup_bytes = 16 * lines * (self.pitch(Of::A, true) + self.pitch(Of::B, true));
+        Shape { tile: self.tile, threads: m * n / self.accumulators(), workgroup_bytes }
+    }
+
+    fn selector(&self) -> Selector {
+        let arithmetic = if self.dot4 { Types::INT8 } else { Types::F32 };
+        Selector { arithmetic, ..Selector::default() }
+    }
+
+    fn refusal(&self, problem: &Problem) -> Option<&'static str> {
+        straddles(problem, true, self.tile[2]).then_some(STRADDLING)
+    }
+
+    fn sums_lines(&self, dtype: DType) -> bool {
+        dtype.is_float()
+    }
+
+    fn work(&self, device: &Capabilities, _matrix_cost: f32) -> Work {
+        let ([m, n, k], [rows, columns]) = (self.tile.map(|it| it as f32), self.register_tile);
+        let reads_per_product = 1.5 * (rows + columns) as f32 / self.accumulators() as f32;
+        let packing = if self.dot4 && device.has_packed_dot() { 0.45 } else { 1.0 };
+        let step = (m * n * k * (1.0 + reads_per_product) + 10.0 * ((m + n) * k)) * packing;
+        Work { step, accumulators: self.accumulators(), memory_efficiency: 0.8 }
+    }
+
+    fn slowdown(&self, &Reading { of, k_major, strided, share, .. }: &Reading) -> f32 {
+        match (self.dot4, of) {
+            (true, _) if strided || !k_major => 1.5 * share,
+            (false, _) if strided => 0.15 * share + 0.03,
+            // Calibration mixes the two layouts of B.
+            (false, Of::B) if k_major => 0.05,
+            (false, Of::B) => -0.05,
+            _ => 0.0,
+        }
+    }
+
+    fn footprint(&self, _problem: &Problem) -> Footprint {
+        let loads_crowd = self.prefetch_depth > 1;
+        Footprint { accumulators: self.accumulators(), loads_crowd, decodes_in_place: false }
+    }
+
+    fn calibration(&self) -> (DType, Option<bool>) {
+        if self.dot4 { (DType::S8, Some(true)) } else { (DType::F32, None) }
+    }
+
+    fn loaders(&self, configurator: &Configurator<'_>, threads: u32) -> [Loader; 2] {
+        configurator.problem.inputs().each_ref().map(|view| {
+            let k_major = view.is_k_major() || self.dot4;
+            // Across K, a quad is stored in 16 bytes, and neighbours' stores should touch.
+            let most = if k_major { u32::MAX } else { 4 };
+            self.pipeline().loader(configurator, view, k_major, threads, most)
+        })
+    }
+
+    /// Zero points are corrected for at each fold, so their groups count too.
+    fn folding(&self, problem: &Problem) -> Folding {
+        Folding { group: problem.k_group(true).unwrap_or(0) as u32, exact_terms: 0 }
+    }
+
+    fn compose(&self, kernel: &KernelConfig, product: &Product, source: &mut Source) {
+        let converter = if self.dot4 { Converter::S8x4 } else { Converter::F32 };
+        for (of, loader) in [Of::A, Of::B].into_iter().zip(product.loaders) {
+            let input = Input { kernel, of, loader, converter };
+            input.compose(source, false);
+            self.pipeline().compose_staging(product, &input, LineOrder::default(), source);
+            let layout = if loader.k_major { "k_major" } else { "mn_major" };
+            source
+                .namespace(input.namespace())
+                .constant("PITCH", self.pitch(of, loader.k_major))
+                .include(&format!("mainloops/simt/shared_{layout}.wgsl"));
+        }
+        source
+            .global()
+            .constant("REGISTER_ROWS", self.register_tile[0])
+            .constant("REGISTER_COLUMNS", self.register_tile[1])
+            .constant("WORD_ELEMENTS", self.word_elements())
+            .constant("COMPACT", kernel.target.compact)
+            .constant("HAS_PACKED_DOT", kernel.target.has_packed_dot)
+            .include("mainloops/registers.wgsl")
+            .include(if self.dot4 { "mainloops/simt/dot4.wgsl" } else { "mainloops/simt/fma.wgsl" })
+            .include("mainloops/simt/simt.wgsl");
+        self.pipeline().compose(source);
+    }
+}

@@ -1,0 +1,94 @@
+//! What Rust says of a kernel, against what naga finds in its shader.
+
+use std::collections::HashMap;
+
+use naga::{AddressSpace, Module, TypeInner};
+
+use super::mainloop::ENTRIES;
+use super::{Arguments, KernelConfig, Placement, Scalars, names, pack};
+use crate::DType::*;
+use crate::*;
+
+fn planner(backend: wgpu::Backend) -> Planner {
+    let capabilities = Capabilities {
+        backend,
+        features: wgpu::Features::all(),
+        limits: wgpu::Limits { max_compute_workgroup_storage_size: 48 << 10, ..Default::default() },
+        subgroup_sizes: [32, 32],
+        matrix_sides: vec![8, 16],
+        ..Default::default()
+    };
+    Planner::new(capabilities.clone(), Profile::for_device(&capabilities))
+}
+
+fn parse(config: &KernelConfig) -> Module {
+    naga::front::wgsl::parse_str(&(config.wgsl().unwrap() + kernel::PRELUDE)).unwrap()
+}
+
+fn workgroup_bytes(module: &Module) -> u32 {
+    let shared =
+        module.global_variables.iter().filter(|(_, it)| it.space == AddressSpace::WorkGroup);
+    shared.map(|(_, it)| module.types[it.ty].inner.size(module.to_ctx())).sum()
+}
+
+#[test]
+fn each_entry_declares_the_most_workgroup_memory_that_its_shaders_have() {
+    let planner = planner(wgpu::Backend::Vulkan);
+    let matrix = |dtype, [rows, columns]: [u64; 2], transposed| match transposed {
+        true => Matrix::new(dtype, [columns, rows]).transposed(),
+        false => Matrix::new(dtype, [rows, columns]),
+    };
+    let mut found = HashMap::new();
+    for (dtype, layouts) in [F32, F16, S8].into_iter().flat_map(|it| (0..4).map(move |i| (it, i))) {
+        let (a, b) = (
+            matrix(dtype, [4, 512], layouts & 1 != 0),
+            matrix(dtype, [512, 512], layouts & 2 != 0),
+        );
+        let desc = GemmDesc::new(a, b, Matrix::new(F32, [4, 512]));
+        for &(entry, _) in ENTRIES {
+            let named =
+                Preferences::default().algorithm(AlgorithmId { entry, slices: 1, repacks: 0 });
+            if let Ok(outline) = planner.outline(&desc, &named) {
+                let most = found.entry(entry).or_insert(0);
+                *most = workgroup_bytes(&parse(&outline.kernels[0])).max(*most);
+            }
+        }
+    }
+    for entry in planner.entries() {
+        assert_eq!(found.get(&entry.id), Some(&entry.shape.workgroup_bytes), "{}", entry.name);
+    }
+}
+
+#[test]
+fn each_value_is_packed_where_naga_puts_its_member() {
+    let [a, b, c] = [[2, 1, 8, 8], [1, 3, 8, 8], [2, 3, 8, 8]].map(|shape| Matrix::new(F32, shape));
+    let post_ops = [PostOp::Relu, PostOp::Clip(0.25, 0.5)];
+    let desc = GemmDesc::new(a, b, c).scale(Of::A, Table::Host(F32)).aliased();
+    let desc = post_ops.into_iter().fold(desc, GemmDesc::post_op);
+    let outline = planner(wgpu::Backend::BrowserWebGpu).outline(&desc, &Preferences::default());
+    let config = &outline.unwrap().kernels[0];
+
+    let placements = [100, 200, 300, 400].map(|offset| Placement { offset, ..Default::default() });
+    let arguments = Arguments {
+        scalars: Scalars { first_workgroup: 7, k0: 8, sums_beta: 9.0, ..Default::default() },
+        placements: &placements,
+        words: &[10, 20, 30, 40],
+        batch_extents: [5, 6, 1, 1],
+        post_ops: &post_ops,
+    };
+    let mut packed = Default::default();
+    pack(&config.fields(), &arguments, &mut packed);
+
+    let module = parse(config);
+    let (_, params) =
+        module.types.iter().find(|(_, ty)| ty.name.as_deref() == Some("Params")).unwrap();
+    let TypeInner::Struct { members, span } = &params.inner else { panic!("{params:?}") };
+    let word_of = |name: &str| {
+        let member = members.iter().find(|member| member.name.as_deref() == Some(name));
+        packed[member.unwrap_or_else(|| panic!("no {name}")).offset as usize / 4]
+    };
+    assert_eq!((4 * packed.len() as u32, packed[0]), (*span, 7));
+    assert_eq!(["k0", "sums_beta", "post1"].map(word_of), [8, 9f32.to_bits(), 0.25f32.to_bits()]);
+    assert_eq!(["a", "b", "c", "batch_extents"].map(word_of), [100, 200, 300, 5]);
+    assert_eq!(["b_host_binding", names(Argument::Scale(Of::A)).operand].map(word_of), [20, 40]);
+}

@@ -1,0 +1,43 @@
+// Bit tricks that the formats share.
+
+// Zero, though the compiler cannot know it: K is at most 2^30.
+fn opaque_zero() -> u32 {
+    return params.k >> 31u;
+}
+
+fn signed_byte(word: u32, lane: u32) -> i32 {
+    return bitcast<i32>(word << (24u - 8u * lane)) >> 24u;
+}
+
+// Each byte's low nibble from one word, and its high nibble from another.
+fn merge_nibbles(low: u32, high: u32) -> u32 {
+    return (low & 0x0F0F0F0Fu) | (high & 0xF0F0F0F0u);
+}
+
+// Each byte's low nibble, with one of the low four bits of `fifths` above it. The product moves bit
+// `i` to bit 4 of byte `i`.
+fn with_fifth_bits(nibbles: u32, fifths: u32) -> u32 {
+    return merge_nibbles(nibbles, (fifths & 0xFu) * 0x02040810u);
+}
+
+// A negative count shifts left.
+fn shift_right(word: u32, count: i32) -> u32 {
+    return (word >> u32(max(count, 0))) << u32(max(-count, 0));
+}
+
+// Drops the low bits of `value`, to nearest with ties to even.
+fn round_off(value: vec4u, bits: u32) -> vec4u {
+    return (value + ((1u << (bits - 1u)) - 1u) + ((value >> vec4u(bits)) & vec4u(1u))) >> vec4u(bits);
+}
+
+// Magnitudes sort as their bits do, and NaNs come after infinity.
+const INFINITY_BITS = vec4u(0x7F800000u);
+
+fn magnitude_bits(x: vec4f) -> vec4u {
+    return bitcast<vec4u>(x) & vec4u(0x7FFFFFFFu);
+}
+
+// Four 16-bit elements in two words.
+fn pack_halves(bits: vec4u) -> vec2u {
+    return bits.xz | (bits.yw << vec2u(16u));
+}

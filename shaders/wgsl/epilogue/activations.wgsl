@@ -1,0 +1,85 @@
+// The unary post-ops. Each is `op_NAME(x)`, or `op_NAME(x, a, b)` if it has parameters.
+//
+// None overflows on the way to a result that is finite. None relies on infinity either, which
+// fast-math compilers assume away.
+const ZERO = vec4f(0.0);
+const ONE = vec4f(1.0);
+
+fn op_abs(x: vec4f) -> vec4f { return abs(x); }
+fn op_exp(x: vec4f) -> vec4f { return exp(x); }
+fn op_log(x: vec4f) -> vec4f { return log(x); }
+fn op_round(x: vec4f) -> vec4f { return round(x); }
+fn op_sqrt(x: vec4f) -> vec4f { return sqrt(x); }
+fn op_square(x: vec4f) -> vec4f { return x * x; }
+fn op_relu(x: vec4f) -> vec4f { return select(x, ZERO, x < ZERO); }
+
+fn op_logistic(x: vec4f) -> vec4f {
+    let small = exp(-abs(x));
+    return select(small, ONE, x >= ZERO) / (1.0 + small);
+}
+
+// The built-in overflows on some drivers, and has few digits on others.
+fn op_tanh(x: vec4f) -> vec4f {
+    let small = exp(-2.0 * abs(x));
+    let far = sign(x) * (1.0 - small) / (1.0 + small);
+    let near = clamp(x, -ONE, ONE);
+    let square = near * near;
+    let series = near * (1.0 + square * (-1.0 / 3.0 + square * (2.0 / 15.0 - square * (17.0 / 315.0))));
+    return select(far, series, abs(x) < vec4f(0.2));
+}
+
+// The normal distribution's tail is formula 7.1.26 of Abramowitz and Stegun, good to 1e-7.
+fn op_gelu_erf(x: vec4f) -> vec4f {
+    let z = min(abs(x), vec4f(16.0)) * 0.70710678;
+    let t = 1.0 / (1.0 + 0.3275911 * z);
+    let series = t * (0.254829592 + t * (-0.284496736 + t * (1.421413741 + t * (-1.453152027 + t * 1.061405429))));
+    let tail = 0.5 * series * exp(-z * z);
+    return x * select(tail, 1.0 - tail, x >= ZERO);
+}
+
+fn op_gelu_tanh(x: vec4f) -> vec4f {
+    let near = clamp(x, vec4f(-16.0), vec4f(16.0));
+    return x * op_logistic(1.59576912 * near * (1.0 + 0.044715 * near * near));
+}
+
+fn op_mish(x: vec4f) -> vec4f {
+    let e = exp(min(x, vec4f(20.0)));
+    let n = e * (e + 2.0);
+    return x * (n / (n + 2.0));
+}
+
+fn op_leaky_relu(x: vec4f, a: f32, b: f32) -> vec4f { return select(a * x, x, x > ZERO); }
+fn op_linear(x: vec4f, a: f32, b: f32) -> vec4f { return a * x + b; }
+fn op_swish(x: vec4f, a: f32, b: f32) -> vec4f { return x * op_logistic(a * x); }
+fn op_hardsigmoid(x: vec4f, a: f32, b: f32) -> vec4f { return op_clip(a * x + b, 0.0, 1.0); }
+fn op_hardswish(x: vec4f, a: f32, b: f32) -> vec4f { return x * op_hardsigmoid(x, a, b); }
+
+// Comparisons keep a NaN, where `min` and `max` need not.
+fn op_clip(x: vec4f, a: f32, b: f32) -> vec4f {
+    let raised = select(x, vec4f(a), x < vec4f(a));
+    return select(raised, vec4f(b), raised > vec4f(b));
+}
+
+fn op_elu(x: vec4f, a: f32, b: f32) -> vec4f {
+    let near = clamp(x, -ONE, ZERO);
+    let series = near * (1.0 + near * (0.5 + near * (1.0 / 6.0 + near / 24.0)));
+    return select(x, a * select(exp(min(x, ZERO)) - 1.0, series, x > vec4f(-0.05)), x < ZERO);
+}
+
+fn op_soft_relu(x: vec4f, a: f32, b: f32) -> vec4f {
+    let small = exp(-abs(a * x));
+    let series = small * (1.0 - small * (0.5 - small * (1.0 / 3.0 - small * 0.25)));
+    return select(ZERO, x, a * x > ZERO) + select(log(1.0 + small), series, small < vec4f(0.03)) / a;
+}
+
+// The built-in takes only positive bases. This follows C's `pow`.
+fn op_pow(x: vec4f, a: f32, b: f32) -> vec4f {
+    if b == 0.0 {
+        return vec4f(a);
+    }
+    let magnitude = select(pow(abs(x), vec4f(b)), ZERO, (x == ZERO) & vec4(b > 0.0));
+    let odd = b != 2.0 * trunc(0.5 * b);
+    let nan = bitcast<f32>(bitcast<u32>(b) | 0x7FC00000u);
+    let below_zero = select(vec4f(nan), select(magnitude, -magnitude, odd), b == trunc(b));
+    return a * select(magnitude, below_zero, x < ZERO);
+}

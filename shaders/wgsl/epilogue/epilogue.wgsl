@@ -1,0 +1,70 @@
+// Takes a tile's accumulators from the main loop, runs the epilogue's nodes on them, and stores them.
+//
+// `kernels/epilogue.rs` writes, from the list of nodes:
+//   Inputs                                  all that the nodes read from memory for one quad
+//   fn fetch_inputs(tile, at) -> Inputs
+//   fn apply_nodes(sum, inputs) -> vec4u    the bits of the quad's elements
+
+const ROUNDS_TOGETHER = min(MOST_ROUNDS_TOGETHER, ROUNDS);
+
+// The inputs of all these rounds are fetched first, so that the waits for them overlap.
+fn store_rounds(tile: Tile, first: u32) {
+    var inputs: array<array<Inputs, QUADS>, ROUNDS_TOGETHER>;
+    #pragma unroll
+    for (var r = 0u; r < ROUNDS_TOGETHER; r++) {
+        #pragma unroll
+        for (var i = 0u; i < QUADS; i++) {
+            let at = tile.corner + place(first + r, i);
+            // Past C's edge, reads are clamped onto elements that another thread may be writing.
+            if !INPUTS_MAY_BE_C || is_in_bounds(tile, at) {
+                inputs[r][i] = fetch_inputs(tile, at);
+            }
+        }
+    }
+    #pragma unroll
+    for (var r = 0u; r < ROUNDS_TOGETHER; r++) {
+        let sums = take_round(first + r);
+        #pragma unroll
+        for (var i = 0u; i < QUADS; i++) {
+            let at = tile.corner + place(first + r, i);
+            let bits = apply_nodes(sums[i], inputs[r][i]);
+            if is_in_bounds(tile, at) {
+                c_store_quad(tile, at, bits);
+            }
+        }
+    }
+}
+
+fn store_tile(tile: Tile) {
+    if UNROLLS_ROUNDS {
+        #pragma unroll
+        for (var round = 0u; round < ROUNDS; round++) {
+            store_rounds(tile, round);
+        }
+    } else {
+        for (var round = 0u; round < ROUNDS; round += ROUNDS_TOGETHER) {
+            store_rounds(tile, round);
+        }
+    }
+}
+
+// The bits of C's elements before the call, if a node needs them.
+fn fetch_old_c(tile: Tile, at: vec2u) -> vec4u {
+    var bits = vec4u();
+    if READS_C {
+        // With a beta of zero, C may hold anything, and is not read.
+        if ALWAYS_READS_C || params.beta != 0.0 {
+            bits = c_load_quad(tile, at);
+        }
+    }
+    return bits;
+}
+
+fn add_beta_times(x: vec4f, old: vec4f) -> vec4f {
+    return select(x, x + params.beta * old, params.beta != 0.0);
+}
+
+// The sum post-op. Its numbers are a scale and a zero point.
+fn add_scaled(x: vec4f, old: vec4f, numbers: vec2f) -> vec4f {
+    return x + numbers.x * (old - numbers.y);
+}

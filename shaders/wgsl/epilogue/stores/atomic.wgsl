@@ -1,0 +1,35 @@
+// Stores and loads quads of an output whose elements are narrower than a word. The rest of a word may
+// be another thread's element, or bytes that are not the output's at all, so atomics change only ours.
+
+fn store_masked(word: u32, mask: u32, bits: u32) {
+    if mask == 0xFFFFFFFFu {
+        atomicStore(&binding[word], bits);
+    } else {
+        atomicAnd(&binding[word], ~mask);
+        atomicOr(&binding[word], bits);
+    }
+}
+
+fn store_quad(tile: Tile, at: vec2u, bits: vec4u) {
+    let index = indices(tile, at);
+    let words = index / LANES;
+    let shifts = index % LANES * BITS;
+    // The mask and the bits that have been collected for one word.
+    var pending = vec2u(MASK, bits.x) << vec2u(shifts.x);
+    #pragma unroll
+    for (var i = 1u; i < 4u; i++) {
+        if at.y + i < tile.bounds.y {
+            if words[i] != words[i - 1u] {
+                store_masked(words[i - 1u], pending.x, pending.y);
+                pending = vec2u();
+            }
+            pending |= vec2u(MASK, bits[i]) << vec2u(shifts[i]);
+        }
+    }
+    store_masked(words.w, pending.x, pending.y);
+}
+
+fn load_quad(tile: Tile, at: vec2u) -> vec4u {
+    let index = indices(tile, at);
+    return (load_each(index / LANES) >> (index % LANES * BITS)) & vec4u(MASK);
+}

@@ -1,0 +1,15 @@
+// Stores and loads quads of an output whose elements are those of its binding, one by one.
+
+fn store_quad(tile: Tile, at: vec2u, bits: vec4u) {
+    let index = indices(tile, at);
+    #pragma unroll
+    for (var i = 0u; i < 4u; i++) {
+        if at.y + i < tile.bounds.y {
+            store(index[i], vec4u(bits[i]));
+        }
+    }
+}
+
+fn load_quad(tile: Tile, at: vec2u) -> vec4u {
+    return load_each(indices(tile, at));
+}

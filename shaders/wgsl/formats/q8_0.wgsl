@@ -1,0 +1,25 @@
+// ggml's Q8_0: 32 weights in 34 bytes. A weight is d · code.
+//
+//   bytes 0..2    d, an f16
+//   bytes 2..34   the codes, as signed bytes
+
+const DISTINCT_QUADS = 8u;
+const LONGEST_RANGE = 2u + PIECE_WIDTH;
+
+alias Block = HeaderAndCodes;
+
+fn fetch_block(at: u32, j: u32) -> Block {
+    return fetch_header_and_codes(at, 2u, j, PIECE_WIDTH);
+}
+
+fn block_factors(block: Block, j: u32, piece: u32) -> vec2f {
+    return vec2f(unpack2x16float(word_at(block.header, 0u)).x, 0.0);
+}
+
+fn code_word(block: Block, j: u32, piece: u32, q: u32) -> u32 {
+    return word_at(block.codes, 4u * q);
+}
+
+fn code(word: u32, piece: u32, i: u32) -> f32 {
+    return field_to_float(word, i % 4u * 8u, 8u, true, 0.0);
+}

@@ -1,0 +1,82 @@
+// Loads a range of bytes from a block, with the binding's aligned loads of WORDS words.
+//
+// A block's address counts units of two bytes, which is all the alignment that some formats have. Its
+// ranges may then start anywhere in a load, and their words are picked out of two. If BLOCKS_ARE_ALIGNED,
+// every range starts on a load, and that work folds away.
+
+const UNIT_BYTES = 2u;
+const LOAD_UNITS = 4u * WORDS / UNIT_BYTES;
+// How late in its first load a range may start.
+const LATEST_START = u32(!BLOCKS_ARE_ALIGNED) * (LOAD_UNITS - 1u);
+const RANGE_LOADS = (LONGEST_RANGE / UNIT_BYTES + LATEST_START + LOAD_UNITS - 1u) / LOAD_UNITS;
+
+struct ByteRange {
+    // What was loaded, and two spare words for `word_at` to look past the end.
+    words: array<u32, RANGE_LOADS * WORDS + 2u>,
+    // The unit of the first load at which the loaded bytes start.
+    start: u32,
+    // How many of those bytes come before the range. It is a constant.
+    skipped: u32,
+}
+
+// The `length` bytes at `offset` in the block at `at`. `length` is a constant.
+fn fetch_range(at: u32, offset: u32, length: u32) -> ByteRange {
+    return fetch_range_past(at + offset / UNIT_BYTES, 0u, length);
+}
+
+// The same where `offset` is a whole number of loads. Such ranges of one block share their arithmetic.
+// Vectors under 16 wide use loads of one word, so an offset may be any multiple of the piece's width.
+fn fetch_range_past(at: u32, offset: u32, length: u32) -> ByteRange {
+    let units = length / UNIT_BYTES;
+    var range: ByteRange;
+    #pragma unroll
+    for (var i = 0u; i < RANGE_LOADS; i++) {
+        if i * LOAD_UNITS < units + LATEST_START {
+            // A load that only a late start needs goes no further than the range does.
+            let index = select((at + units - 1u) / LOAD_UNITS, at / LOAD_UNITS + i, i * LOAD_UNITS < units);
+            let loaded = load(index + offset / UNIT_BYTES / LOAD_UNITS);
+            #pragma unroll
+            for (var w = 0u; w < WORDS; w++) {
+                range.words[i * WORDS + w] = loaded[w];
+            }
+        }
+    }
+    if !BLOCKS_ARE_ALIGNED {
+        range.start = at % LOAD_UNITS;
+    }
+    return range;
+}
+
+// The four bytes at `offset` in a range. `offset` is an even constant.
+fn word_at(range: ByteRange, offset: u32) -> u32 {
+    let unit = (range.skipped + offset) / UNIT_BYTES;
+    var pair = vec2u(range.words[unit / 2u], range.words[unit / 2u + 1u]);
+    if LATEST_START > 1u {
+        pair = select(pair, vec2u(pair.y, range.words[unit / 2u + 2u]), range.start >= 2u);
+    }
+    let straddling = (pair.x >> 16u) | (pair.y << 16u);
+    let by_start = select(vec2u(pair.x, straddling), vec2u(straddling, pair.y), unit % 2u == 1u);
+    return select(by_start.x, by_start.y, range.start % 2u == 1u);
+}
+
+// The first 16 bytes of a range.
+fn range_words(range: ByteRange) -> vec4u {
+    return vec4u(word_at(range, 0u), word_at(range, 4u), word_at(range, 8u), word_at(range, 12u));
+}
+
+// What a small block needs: a header, and some of the codes that follow it.
+struct HeaderAndCodes {
+    header: ByteRange,
+    codes: ByteRange,
+}
+
+// `offset` counts from the end of the header. A vector that is the whole block fetches both as one range.
+fn fetch_header_and_codes(at: u32, header_bytes: u32, offset: u32, code_bytes: u32) -> HeaderAndCodes {
+    if VECTOR_WIDTH == BLOCK_LENGTH {
+        let whole = fetch_range(at, 0u, header_bytes + code_bytes);
+        return HeaderAndCodes(whole, ByteRange(whole.words, whole.start, header_bytes));
+    } else {
+        let header = fetch_range(at, 0u, header_bytes);
+        return HeaderAndCodes(header, fetch_range(at + header_bytes / UNIT_BYTES, offset, code_bytes));
+    }
+}

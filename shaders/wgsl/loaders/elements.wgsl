@@ -1,0 +1,60 @@
+// Decodes a vector of a format without blocks, with any scales and zero points from tables.
+//
+// Such a format packs LANES elements of BITS bits in a word, and its file supplies:
+//   Value                                     f32 or i32
+//   fn decode(word, lane) -> Value            one element
+//   fn decode_minus(word, lane, zero_point)   the same less a zero point, as an f32, if it can be A's or B's
+//   fn encode(x) -> vec4u                     the bits of four elements, if it can be C's type
+
+// Data stays in words until it is decoded: a float load may rewrite bits that spell NaN.
+alias Data = array<u32, (VECTOR_WIDTH + LANES - 1u) / LANES>;
+alias Unpacked = Vector;
+
+fn unpack(vector: Vector) -> Unpacked {
+    return vector;
+}
+
+// A word that is not known until the vector's loads have arrived.
+fn witness(vector: Unpacked) -> u32 {
+    return vector.data[0];
+}
+
+fn zero_point_of(tile: Tile, vector: Unpacked, i: u32) -> i32 {
+    if !HAS_ZERO_POINTS {
+        return 0;
+    } else if UNIFORM_TABLES {
+        return zero_value(vector.zero_point);
+    } else {
+        return zero_value(zero_fetch(tile, table_point(vector.span, i)));
+    }
+}
+
+// The scale that all the elements share, and a minimum of zero. It needs UNIFORM_TABLES.
+fn factors_of(vector: Unpacked, piece: u32) -> vec2f {
+    return vec2f(scale_value(vector.scale), 0.0);
+}
+
+// Elements `4q` to `4q + 3`, less their zero points.
+fn unscaled_quad(tile: Tile, vector: Unpacked, q: u32) -> vec4f {
+    var values: vec4f;
+    #pragma unroll
+    for (var lane = 0u; lane < 4u; lane++) {
+        let i = 4u * q + lane;
+        values[lane] = decode_minus(vector.data[i / LANES], i % LANES, zero_point_of(tile, vector, i));
+    }
+    return values;
+}
+
+// The same, times their scales.
+fn scaled_quad(tile: Tile, vector: Unpacked, q: u32) -> vec4f {
+    var values = unscaled_quad(tile, vector, q);
+    if HAS_SCALES && UNIFORM_TABLES {
+        values *= scale_value(vector.scale);
+    } else if HAS_SCALES {
+        #pragma unroll
+        for (var lane = 0u; lane < 4u; lane++) {
+            values[lane] *= scale_value(scale_fetch(tile, table_point(vector.span, 4u * q + lane)));
+        }
+    }
+    return values;
+}

@@ -1,0 +1,222 @@
+// The GEMV main loop, for few rows. B streams from memory through registers once, and A comes from the
+// cache. Each thread accumulates all TILE_M rows of COLUMNS columns, over its own share of K.
+// `reduction.wgsl` then adds up the threads that share columns.
+
+// The threads form a grid along N and K.
+const THREADS_N = TILE_N / COLUMNS;
+const THREADS_K = THREADS / THREADS_N;
+const COLUMN_QUADS = COLUMNS / 4u;
+// Quad `j` of row `r` has the index `r * COLUMN_QUADS + j`.
+const THREAD_QUADS = TILE_M * COLUMN_QUADS;
+
+// A thread takes a register tile of B at a time: COLUMNS columns, DEPTH deep.
+const B_VECTORS = COLUMNS * DEPTH / B_VECTOR_WIDTH;
+const PIECE_DEPTH = DEPTH / B_PIECES;
+const A_VECTORS = PIECE_DEPTH / A_VECTOR_WIDTH;
+
+alias RegisterTile = array<BUnpacked, B_VECTORS>;
+// What one piece of it meets of A.
+alias Rows = array<array<AUnpacked, A_VECTORS>, TILE_M>;
+
+// This thread's place in the grid. Neighbours read neighbouring vectors of B.
+fn grid_place() -> vec2u {
+    if B_K_MAJOR {
+        return vec2u(thread / THREADS_K, thread % THREADS_K);
+    } else {
+        return vec2u(thread % THREADS_N, thread / THREADS_N);
+    }
+}
+
+// Where quad `index` of a thread in column `grid_column` of the grid lies in the tile.
+fn quad_place(grid_column: u32, index: u32) -> vec2u {
+    return vec2u(index / COLUMN_QUADS, grid_column * COLUMNS + index % COLUMN_QUADS * 4u);
+}
+
+// Without `guarded`, the register tile must end before `k_end`, and a K-major one before N does.
+fn fetch_register_tile(tile: Tile, k: u32, guarded: bool) -> RegisterTile {
+    const PER_LINE = dot(vec2u(COLUMNS, DEPTH), B_ALONG) / B_VECTOR_WIDTH;
+    let start = vec2u(tile.corner.y + grid_place().x * COLUMNS, k);
+    var vectors: array<BVector, B_VECTORS>;
+    #pragma unroll
+    for (var i = 0u; i < B_VECTORS; i++) {
+        let shift = i / PER_LINE * B_ALONG.yx + i % PER_LINE * B_VECTOR_WIDTH * B_ALONG;
+        vectors[i] = b_fetch(tile, BRequest(start, shift, guarded, guarded || !B_K_MAJOR));
+    }
+    var b: RegisterTile;
+    #pragma unroll
+    for (var i = 0u; i < B_VECTORS; i++) {
+        b[i] = b_unpack(vectors[i]);
+    }
+    return b;
+}
+
+fn fetch_rows(tile: Tile, k: u32, k_guard: bool) -> Rows {
+    var a: Rows;
+    #pragma unroll
+    for (var r = 0u; r < TILE_M; r++) {
+        #pragma unroll
+        for (var i = 0u; i < A_VECTORS; i++) {
+            let request = ARequest(vec2u(tile.corner.x, k), vec2u(r, i * A_VECTOR_WIDTH), k_guard, TILE_M > 1u);
+            a[r][i] = a_unpack(a_fetch(tile, request));
+        }
+    }
+    return a;
+}
+
+// Zero, but not known to be until the loads have arrived. NVIDIA's compiler saves registers by putting
+// loads off, and then waits for each in turn. If the first products seem to need them all, it cannot.
+fn load_fence(a: Rows, b: RegisterTile) -> u32 {
+    var word = 0u;
+    #pragma unroll
+    for (var i = 0u; i < B_VECTORS; i++) {
+        word |= b_witness(b[i]);
+    }
+    if FENCES_A {
+        #pragma unroll
+        for (var r = 0u; r < TILE_M; r++) {
+            word |= a_witness(a[r][0]);
+        }
+    }
+    return word & opaque_zero();
+}
+
+// The 4×4 block of the register tile at depth `depth` and column quad `j`, as its rows along K.
+fn block_of(tile: Tile, b: RegisterTile, depth: u32, j: u32, k_guard: bool) -> array<vec4<Operand>, 4> {
+    var lines: array<vec4<Operand>, 4>;
+    #pragma unroll
+    for (var i = 0u; i < 4u; i++) {
+        let element = select((depth + i) * COLUMNS + 4u * j, (4u * j + i) * DEPTH + depth, B_K_MAJOR);
+        lines[i] = b_quad(tile, b[element / B_VECTOR_WIDTH], element % B_VECTOR_WIDTH / 4u, k_guard);
+    }
+    var rows = lines;
+    if B_K_MAJOR {
+        #pragma unroll
+        for (var i = 0u; i < 4u; i++) {
+            rows[i] = vec4(lines[0][i], lines[1][i], lines[2][i], lines[3][i]);
+        }
+    }
+    return rows;
+}
+
+// The products of one piece of the register tile, before they join the accumulators.
+struct PieceSums {
+    products: array<vec4<Operand>, THREAD_QUADS>,
+    // The sum of each row of A, which a piece's minimums multiply.
+    of_rows: array<Operand, TILE_M>,
+}
+
+fn multiply_piece(tile: Tile, a: Rows, b: RegisterTile, piece: u32, k_guard: bool) -> PieceSums {
+    var sums: PieceSums;
+    if !IS_INTEGER && !B_SCALES_LATE {
+        // Nothing is left to apply, so the products are added straight to the accumulators.
+        #pragma unroll
+        for (var index = 0u; index < THREAD_QUADS; index++) {
+            sums.products[index] = accumulators[index / ROUND_QUADS][index % ROUND_QUADS];
+        }
+    }
+    var fence = 0u;
+    if FENCES_B {
+        fence = select(0u, load_fence(a, b), piece == 0u);
+    }
+    #pragma unroll
+    for (var q = 0u; q < PIECE_DEPTH / 4u; q++) {
+        var blocks: array<array<vec4<Operand>, 4>, COLUMN_QUADS>;
+        #pragma unroll
+        for (var j = 0u; j < COLUMN_QUADS; j++) {
+            blocks[j] = block_of(tile, b, piece * PIECE_DEPTH + 4u * q, j, k_guard);
+        }
+        #pragma unroll
+        for (var r = 0u; r < TILE_M; r++) {
+            var row = a_quad(tile, a[r][4u * q / A_VECTOR_WIDTH], q % (A_VECTOR_WIDTH / 4u), k_guard);
+            if FENCES_B {
+                row.x = bitcast<Operand>(bitcast<u32>(row.x) | select(0u, fence, q == 0u));
+            }
+            if B_HAS_MINIMUMS {
+                sums.of_rows[r] += dot(row, vec4f(1.0));
+            }
+            #pragma unroll
+            for (var j = 0u; j < COLUMN_QUADS; j++) {
+                sums.products[r * COLUMN_QUADS + j] = add_block_product(sums.products[r * COLUMN_QUADS + j], row, blocks[j]);
+            }
+        }
+    }
+    return sums;
+}
+
+fn add_block_product(sum: vec4<Operand>, row: vec4<Operand>, block: array<vec4<Operand>, 4>) -> vec4<Operand> {
+    var result = sum;
+    #pragma unroll
+    for (var i = 0u; i < 4u; i++) {
+        result = multiply_add(row[i], block[i], result);
+    }
+    return result;
+}
+
+// Applies a piece's scales, and adds it to the accumulators.
+fn add_piece(tile: Tile, sums: PieceSums, b: RegisterTile, piece: u32, k: u32) {
+    #pragma unroll
+    for (var index = 0u; index < THREAD_QUADS; index++) {
+        var accumulator = accumulators[index / ROUND_QUADS][index % ROUND_QUADS];
+        if IS_INTEGER {
+            let at = tile.corner + quad_place(grid_place().x, index);
+            accumulator += scaled(vec4<Accumulator>(sums.products[index]), group_scales(tile, at, k));
+        } else if B_SCALES_LATE {
+            // Σ a · (code · scale - minimum) = scale · Σ a · code - minimum · Σ a
+            let column = index % COLUMN_QUADS * 4u;
+            let factors = transpose(mat4x2f(
+                b_factors_of(b[column], piece),
+                b_factors_of(b[column + 1u], piece),
+                b_factors_of(b[column + 2u], piece),
+                b_factors_of(b[column + 3u], piece),
+            ));
+            accumulator += sums.products[index] * factors[0];
+            if B_HAS_MINIMUMS {
+                accumulator -= sums.of_rows[index / COLUMN_QUADS] * factors[1];
+            }
+        } else {
+            accumulator = sums.products[index];
+        }
+        accumulators[index / ROUND_QUADS][index % ROUND_QUADS] = accumulator;
+    }
+}
+
+fn multiply(tile: Tile, b: RegisterTile, k: u32, k_guard: bool) {
+    #pragma unroll
+    for (var piece = 0u; piece < B_PIECES; piece++) {
+        var piece_k = k;
+        if B_PIECES > 1u {
+            piece_k = b_piece_start(k, piece);
+        }
+        let a = fetch_rows(tile, piece_k, k_guard);
+        add_piece(tile, multiply_piece(tile, a, b, piece, k_guard), b, piece, k);
+    }
+}
+
+fn accumulate(tile: Tile) {
+    // From one of a thread's register tiles to its next.
+    const STRIDE = THREADS_K * DEPTH;
+    var k = tile.k_begin + grid_place().y * DEPTH;
+
+    if HAS_UNGUARDED_LOOP {
+        // This loop fetches IN_FLIGHT register tiles before it uses one, to keep memory busy.
+        const REACH = (IN_FLIGHT - 1u) * STRIDE + DEPTH;
+        let columns_are_inside = tile.corner.y + (grid_place().x + 1u) * COLUMNS <= tile.bounds.y;
+        if (columns_are_inside || !B_K_MAJOR) && k + REACH <= tile.k_end {
+            for (; k + REACH <= tile.k_end; k += IN_FLIGHT * STRIDE) {
+                var b: array<RegisterTile, IN_FLIGHT>;
+                #pragma unroll
+                for (var i = 0u; i < IN_FLIGHT; i++) {
+                    b[i] = fetch_register_tile(tile, k + i * STRIDE, false);
+                }
+                #pragma unroll
+                for (var i = 0u; i < IN_FLIGHT; i++) {
+                    multiply(tile, b[i], k + i * STRIDE, false);
+                }
+            }
+        }
+    }
+    // K is a whole number of blocks, so a vector of them never crosses its end.
+    for (; k < tile.k_end; k += STRIDE) {
+        multiply(tile, fetch_register_tile(tile, k, true), k, !B_IS_BLOCKS);
+    }
+}
