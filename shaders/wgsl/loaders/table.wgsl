@@ -9,13 +9,11 @@ fn fetch(tile: Tile, point: vec3u) -> vec2u {
     if IS_IMMEDIATE {
         return vec2u(view(), 0u);
     } else {
-        var index = base(tile, view());
-        if ROW_GROUP != 0u {
-            index += point[ROW_AXIS] / ROW_GROUP * view().row_stride;
-        }
-        if COLUMN_GROUP != 0u {
-            index += point[COLUMN_AXIS] / COLUMN_GROUP * view().column_stride;
-        }
+        const GROUPS = vec2u(ROW_GROUP, COLUMN_GROUP);
+        let at = vec2u(point[ROW_AXIS], point[COLUMN_AXIS]) / max(GROUPS, vec2u(1u));
+        // FXC reads the wrong row if the two products are added one by one.
+        let offset = dot(select(at, vec2u(), GROUPS == vec2u()), vec2u(view().row_stride, view().column_stride));
+        let index = base(tile, view()) + offset;
         return vec2u(load(index / LANES).x, index % LANES);
     }
 }
