@@ -6,7 +6,7 @@ use wgemm::half::f16;
 /// Where a block keeps its f16 factors, in bytes.
 pub fn factor_places(dtype: DType) -> &'static [usize] {
     match dtype {
-        DType::Q4K | DType::Q5K => &[0, 2],
+        DType::Q4_1 | DType::Q5_1 | DType::Q4K | DType::Q5K => &[0, 2],
         DType::Q6K => &[208],
         _ => &[0],
     }
@@ -15,7 +15,7 @@ pub fn factor_places(dtype: DType) -> &'static [usize] {
 /// About the most that a block's f16 factor is multiplied by.
 pub fn largest_code(dtype: DType) -> f64 {
     match dtype {
-        DType::Q4_0 | DType::Q5_0 => 16.0,
+        DType::Q4_0 | DType::Q4_1 | DType::Q5_0 | DType::Q5_1 => 16.0,
         DType::Q8_0 => 128.0,
         _ => 1024.0,
     }
@@ -31,6 +31,11 @@ pub fn dequantize(dtype: DType, block: &[u8]) -> Vec<f64> {
         DType::Q5_0 => {
             let codes = planes(&block[6..22], 16, 4).zip(planes(&block[2..6], 1, 1));
             codes.map(|(low, high)| d * (low + 16.0 * high - 16.0)).collect()
+        }
+        DType::Q4_1 => planes(&block[4..20], 16, 4).map(|code| d * code + half(2)).collect(),
+        DType::Q5_1 => {
+            let codes = planes(&block[8..24], 16, 4).zip(planes(&block[4..8], 1, 1));
+            codes.map(|(low, high)| d * (low + 16.0 * high) + half(2)).collect()
         }
         DType::Q6K => {
             let codes =

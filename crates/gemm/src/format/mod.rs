@@ -45,6 +45,10 @@ pub enum DType {
     Q5K,
     /// ggml's Q6_K: 256 weights in 210 bytes.
     Q6K,
+    /// 32 weights in 20 bytes.
+    Q4_1,
+    /// 32 weights in 24 bytes.
+    Q5_1,
 }
 
 impl DType {
@@ -64,11 +68,14 @@ impl DType {
         Self::Q4K,
         Self::Q5K,
         Self::Q6K,
+        Self::Q4_1,
+        Self::Q5_1,
     ];
 
     const fn descriptor(self) -> &'static Descriptor {
         const Q6_K: Blocks =
             Blocks { scale_len: 16, scale_is_f16: false, pieces: 4, ..Blocks::SMALL };
+        const WITH_MINIMUM: Blocks = Blocks { alignment: 4, has_minimums: true, ..Blocks::SMALL };
         match self {
             Self::F32 => const { &float("f32", 32, Types::F32) },
             Self::F16 => const { &float("f16", 16, Types::F16) },
@@ -84,6 +91,8 @@ impl DType {
             Self::Q4K => const { &blocks("q4_k", 256, 144, Blocks::SIX_BIT_FACTORS) },
             Self::Q5K => const { &blocks("q5_k", 256, 176, Blocks::SIX_BIT_FACTORS) },
             Self::Q6K => const { &blocks("q6_k", 256, 210, Q6_K) },
+            Self::Q4_1 => const { &blocks("q4_1", 32, 20, WITH_MINIMUM) },
+            Self::Q5_1 => const { &blocks("q5_1", 32, 24, WITH_MINIMUM) },
         }
     }
 
