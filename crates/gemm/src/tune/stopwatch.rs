@@ -26,6 +26,8 @@ pub struct Stopwatch {
 
 /// The longest that a clock has been seen to take.
 const WARM_UP: Duration = Duration::from_secs(3);
+/// A device that takes this long over the ballast is a software one, whatever its type says.
+const SLOW_BALLAST_US: f32 = 50e3;
 /// Even the shortest calls are measured well by this many in a row.
 const MAX_CALLS: usize = 200;
 
@@ -57,10 +59,15 @@ impl Stopwatch {
         Ok(Self { engine: engine.clone(), ballast: on_gpu.then(ballast).transpose()? })
     }
 
+    fn ballast(&self) -> Option<&BoundGemm> {
+        let is_slow = self.engine.0.warm_ballast_us.lock().is_some_and(|us| us >= SLOW_BALLAST_US);
+        self.ballast.as_ref().filter(|_| !is_slow)
+    }
+
     /// Works the GPU until it is as fast as this engine has seen it; the first time, for three
     /// seconds. It stops early at `limit`.
     pub async fn warm_async(&self, limit: Duration) -> Result<()> {
-        let Some(ballast) = &self.ballast else { return Ok(()) };
+        let Some(ballast) = self.ballast() else { return Ok(()) };
         let (start, known) = (Instant::now(), *self.engine.0.warm_ballast_us.lock());
         let (mut fastest, mut count) = (f32::INFINITY, 2);
         while start.elapsed() < limit.min(WARM_UP)
@@ -89,7 +96,7 @@ impl Stopwatch {
     ) -> Result<Vec<f32>> {
         let mut turn = 0;
         let mut laps = |counts: &[usize]| -> Vec<Lap<'_>> {
-            let ballast = self.ballast.iter().map(|ballast| Lap {
+            let ballast = self.ballast().map(|ballast| Lap {
                 calls: std::slice::from_ref(ballast),
                 first: 0,
                 count: 8,
@@ -121,7 +128,7 @@ impl Stopwatch {
     /// That is quicker than warming it again. On the web it only runs `work`.
     pub fn keep_warm<T>(&self, work: impl FnOnce() -> T) -> T {
         #[cfg(not(target_family = "wasm"))]
-        if self.ballast.is_some() {
+        if self.ballast().is_some() {
             use std::sync::mpsc::{TryRecvError, channel};
             let (working, finished) = channel::<()>();
             return std::thread::scope(|scope| {
