@@ -5,16 +5,16 @@
 // apart share their bytes, as the two nibbles of Q4_K do, a vector may take several, so that no byte is
 // loaded twice.
 //
-// A format's file supplies the following. `at` is the block's address, and `j` is the place in the block
-// of the vector's first weight.
+// A format's file supplies the following. `at` is the block's address, in units of two bytes, and `j` is
+// the place in the block of the vector's first weight. Offsets within a block count bytes.
 //   Block                                        the byte ranges that a vector needs
 //   fn fetch_block(at, j) -> Block               starts their loads, through `byte_range.wgsl`
 //   fn block_factors(block, j, piece) -> vec2f   a piece's scale and minimum
 //   fn code_word(block, j, piece, q) -> u32      the codes of a piece's quad `q`, one in each byte
 //   fn code(word, piece, i) -> f32               the code of the piece's weight `i`, from its quad's word
 //   LONGEST_RANGE                                the bytes of the longest range that it fetches
-//   DISTINCT_QUADS                               how many of a vector's first quads it takes for their
-//                                                words to depend on all of its loads
+//   DISTINCT_QUADS                               enough leading quads that the odd ones' words, with the
+//                                                scale, depend on every load. GEMV's `load_fence` uses it.
 
 const PIECE_WIDTH = VECTOR_WIDTH / PIECES;
 const PIECE_QUADS = PIECE_WIDTH / 4u;

@@ -96,8 +96,12 @@ impl Input<'_> {
         self.dtype().is_blocks() || (self.scales().is_some() && self.has_uniform_tables())
     }
 
-    /// With `scales_late`, which needs [`Self::has_one_scale`], quads are decoded without their scale.
-    pub fn compose(&self, source: &mut Source, scales_late: bool) {
+    pub fn compose(&self, source: &mut Source) {
+        self.compose_with_late_scales(source, false);
+    }
+
+    /// With `scales_late`, which needs [`Self::has_one_scale`], f32 quads come without their scale.
+    pub fn compose_with_late_scales(&self, source: &mut Source, scales_late: bool) {
         let (dtype, Loader { k_major, width, contiguous, pieces }) = (self.dtype(), self.loader);
         let has_table = |role| self.kernel.loop_table(role).is_some();
         let mut scope = source.namespace(self.namespace());

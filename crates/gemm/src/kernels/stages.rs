@@ -61,8 +61,7 @@ impl Preparation {
     }
 
     pub(super) fn compose(&self, kernel: &KernelConfig, source: &mut Source) {
-        Input { kernel, of: Of::A, loader: self.loader, converter: Converter::F32 }
-            .compose(source, false);
+        Input { kernel, of: Of::A, loader: self.loader, converter: Converter::F32 }.compose(source);
         let mut scope = source.global();
         scope.constant("TRANSPOSES", self.transposes);
         scope.include("schedulers/lines.wgsl").include("stages/prepare.wgsl");

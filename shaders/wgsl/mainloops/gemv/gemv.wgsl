@@ -72,10 +72,8 @@ fn load_fence(a: Rows, b: RegisterTile) -> u32 {
         word |= b_witness(b[i]);
     }
     if FENCES_A {
-        #pragma unroll
-        for (var r = 0u; r < TILE_M; r++) {
-            word |= a_witness(a[r][0]);
-        }
+        // Only the last row is waited for. With all of them, the registers of 16 rows are placed badly.
+        word |= a_witness(a[TILE_M - 1u][0]);
     }
     return word & opaque_zero();
 }

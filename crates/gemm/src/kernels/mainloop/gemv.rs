@@ -176,8 +176,9 @@ impl MainLoop for Gemv {
             loader: product.loaders[of as usize],
             converter,
         });
-        a.compose(source, false);
-        b.compose(source, self.k_major && b.has_one_scale());
+        a.compose(source);
+        // Scaling the sum of a piece takes fewer instructions than scaling each weight.
+        b.compose_with_late_scales(source, self.k_major && b.has_one_scale());
         source
             .global()
             .constant("COLUMNS", self.thread_columns)

@@ -205,15 +205,14 @@ impl MainLoop for Mma {
             if kernel.target.vector_pointers { ("vec4<f16>", 4) } else { ("f16", 1) };
         for (of, loader) in [Of::A, Of::B].into_iter().zip(product.loaders) {
             let input = Input { kernel, of, loader, converter: Converter::F16 };
-            input.compose(
-                source,
-                of == Of::B && self.decodes_in_f16(kernel) && input.has_one_scale(),
-            );
+            input.compose(source);
+            let scales_in_f16 = of == Of::B && self.decodes_in_f16(kernel) && input.has_one_scale();
             let order = self.line_order(&input, product.threads);
             self.pipeline().compose_staging(product, &input, order, source);
             let [lines, pitch] = memory.lines_and_pitches[of as usize];
             source
                 .namespace(input.namespace())
+                .constant("SCALES_IN_F16", scales_in_f16)
                 .constant("LINES", lines)
                 .constant("PITCH", pitch / width)
                 .alias("Fragment", &self.fragment_type("f16", of))

@@ -63,7 +63,7 @@ impl MainLoop for Naive {
     fn compose(&self, kernel: &KernelConfig, product: &Product, source: &mut Source) {
         let converter = if kernel.is_integer() { Converter::I32 } else { Converter::F32 };
         for (of, loader) in [Of::A, Of::B].into_iter().zip(product.loaders) {
-            Input { kernel, of, loader, converter }.compose(source, false);
+            Input { kernel, of, loader, converter }.compose(source);
         }
         source.global().include("mainloops/naive.wgsl");
     }

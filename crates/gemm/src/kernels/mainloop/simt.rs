@@ -121,7 +121,7 @@ impl MainLoop for Simt {
         let converter = if self.dot4 { Converter::S8x4 } else { Converter::F32 };
         for (of, loader) in [Of::A, Of::B].into_iter().zip(product.loaders) {
             let input = Input { kernel, of, loader, converter };
-            input.compose(source, false);
+            input.compose(source);
             self.pipeline().compose_staging(product, &input, LineOrder::default(), source);
             let layout = if loader.k_major { "k_major" } else { "mn_major" };
             source
