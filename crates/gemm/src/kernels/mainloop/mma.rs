@@ -129,7 +129,7 @@ impl MainLoop for Mma {
         let has_f32 = problem.inputs().iter().any(|view| view.dtype == DType::F32);
         if straddles(problem, false, self.tile[2]) {
             Some(STRADDLING)
-        } else if self.integer && problem.exact_terms_in_f32() < self.tile[2].into() {
+        } else if self.integer && problem.exact_terms_in_f32() < u64::from(self.tile[2]) {
             Some("the zero points are too wide to be exact in f16")
         } else if self.passes == 2 && (has_f32 || problem.k_group(false).is_some()) {
             Some(SPILLING)
