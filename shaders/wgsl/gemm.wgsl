@@ -4,7 +4,7 @@
 // A main loop supplies:
 //   fn accumulate(tile)            adds up the tile's slice of K
 //   ROUNDS, QUADS                  a thread yields QUADS quads in each of ROUNDS rounds
-//   fn take_round(round) -> Quads  one round's accumulators; every thread of the workgroup calls it
+//   fn take_round(tile, round)     one round's Quads; every thread of the workgroup calls it
 //   fn place(round, i) -> vec2u    where quad `i` of that round lies in the tile, or NOWHERE
 
 // No tile reaches C from here.
@@ -15,7 +15,11 @@ alias Quads = array<vec4<Accumulator>, QUADS>;
 fn run(workgroup_number: u32) {
     let tile = schedule(workgroup_number);
     if tile.exists {
-        accumulate(tile);
-        store_tile(tile);
+        if GUARDED {
+            run_guarded(tile);
+        } else {
+            accumulate(tile);
+            store_tile(tile);
+        }
     }
 }

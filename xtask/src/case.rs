@@ -1,6 +1,21 @@
 //! One problem to check or time.
 
-use wgemm::{Argument, BinaryOp, DType, GemmDesc, Math, Matrix, Of, PostOp, Sums, Table};
+use wgemm::{Argument, Axis, BinaryOp, DType, GemmDesc, Math, Matrix, Of, PostOp, Sums, Table};
+
+/// A size for some of a problem's axes.
+pub type Sizes = Vec<(Axis, u64)>;
+
+/// What A, B and their scales are filled with.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub enum Data {
+    /// Values near 1.
+    #[default]
+    Ordinary,
+    /// Values of every sign and size.
+    Wild,
+    /// As `Ordinary`, but each row of A is a softmax of logits over ±40.
+    Softmax,
+}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Case {
@@ -9,6 +24,8 @@ pub struct Case {
     pub tables: Vec<(Argument, Table, Option<f64>)>,
     pub post_ops: Vec<PostOp>,
     pub sums: Option<Sums>,
+    /// On all six axes. If not given, the sums are dense.
+    pub sums_strides: Option<[u64; 6]>,
     /// If not given, a power of two that keeps C in the range where it tests most.
     pub alpha: Option<f32>,
     pub beta: f32,
@@ -17,6 +34,10 @@ pub struct Case {
     pub offsets: [u64; 3],
     /// Whether all operands and the scratch share a buffer.
     pub one_buffer: bool,
+    pub invariant: bool,
+    /// The least size of each axis that is given at the call.
+    pub ranges: Sizes,
+    pub data: Data,
 }
 
 impl Case {
@@ -26,11 +47,15 @@ impl Case {
             tables: Vec::new(),
             post_ops: Vec::new(),
             sums: None,
+            sums_strides: None,
             alpha: None,
             beta: 0.0,
             math: Math::Strict,
             offsets: [0; 3],
             one_buffer: false,
+            invariant: false,
+            ranges: Vec::new(),
+            data: Data::Ordinary,
         }
     }
 
@@ -49,10 +74,12 @@ impl Case {
             let (input, k_axis) = if sums == Sums::RowsOfA { (a, 5) } else { (b, 4) };
             let mut shape = shape(&input);
             shape[k_axis] = 1;
-            desc = desc.sums(
-                sums,
-                Matrix::new(if self.is_integer() { DType::S32 } else { DType::F32 }, shape),
-            );
+            let dtype = if self.is_integer() { DType::S32 } else { DType::F32 };
+            let strided = self.sums_strides.map(|strides| Matrix::strided(dtype, shape, strides));
+            desc = desc.sums(sums, strided.unwrap_or(Matrix::new(dtype, shape)));
+        }
+        for &(axis, least) in &self.ranges {
+            desc = desc.range(axis, least..=self.size(axis));
         }
         for (of, offset) in [Of::A, Of::B, Of::C].into_iter().zip(self.offsets) {
             // Twice the offset is whole bytes even in a 4-bit type.
@@ -62,7 +89,27 @@ impl Case {
             }
         }
         let desc = if self.beta == 0.0 { desc } else { desc.beta() };
+        let desc = if self.invariant { desc.invariant() } else { desc };
         if self.one_buffer { desc.aliased() } else { desc }
+    }
+
+    /// Puts another view in the place of an operand. Of the sums, only its strides count.
+    pub fn set_matrix(&mut self, argument: Argument, matrix: Matrix) {
+        match argument {
+            Argument::Matrix(of) => self.matrices[of as usize] = matrix,
+            Argument::Sums => self.sums_strides = Some(strides(&matrix)),
+            Argument::PostOp(index) => {
+                if let PostOp::Binary(_, operand) = &mut self.post_ops[index] {
+                    *operand = matrix;
+                }
+            }
+            _ => {
+                let tables = self.tables.iter_mut().filter(|table| table.0 == argument);
+                for (_, table, _) in tables.filter(|table| matches!(table.1, Table::Buffer(_))) {
+                    *table = matrix.into();
+                }
+            }
+        }
     }
 
     pub fn is_integer(&self) -> bool {

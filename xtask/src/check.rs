@@ -3,15 +3,20 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow, ensure};
 use serde::{Deserialize, Serialize};
 use wgemm::wgpu::Features;
-use wgemm::{AlgorithmDesc, Capabilities, Engine, Error, GemmArgs, Plan, Preferences};
+use wgemm::{
+    AlgorithmDesc, Argument, Axis, Capabilities, Engine, Error, GemmArgs, Plan, Preferences,
+};
 
-use crate::case::Case;
+use crate::case::{Case, Data};
 use crate::list::Listed;
 use crate::oracle::Oracle;
 use crate::placed::Placed;
+
+/// The reference holds lines of K numbers, however few bytes their strides give them.
+const MAX_K: u64 = 1 << 26;
 
 /// Which candidates to check.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -60,6 +65,9 @@ impl Checker<'_> {
         let skipped =
             |reason: &dyn fmt::Display| Outcome::Skipped(format!("skipped: {listed}: {reason}"));
         let outcomes = match &listed.case {
+            Ok(case) if case.sizes()[3] > MAX_K => {
+                return vec![skipped(&format!("the reference takes a K of at most {MAX_K}"))];
+            }
             Ok(case) => self.case(case).await,
             Err(reason) => return vec![skipped(reason)],
         };
@@ -79,24 +87,68 @@ impl Checker<'_> {
     /// Runs a case with each algorithm, and gives their names and relative errors.
     pub async fn case(&self, case: &Case) -> wgemm::Result<Vec<(String, Result<f64>)>> {
         let algorithms = algorithms(self.engine, case, self.preferences, self.breadth)?;
-        let (oracle, mut outcomes) = (Oracle::new(case), Vec::new());
-        for algorithm in algorithms {
-            let name = self.engine.planner().name(algorithm.id());
-            outcomes.push((name, self.algorithm(&oracle, algorithm).await));
+        let name = |algorithm: &AlgorithmDesc| self.engine.planner().name(algorithm.id());
+        let mut outcomes = Vec::from_iter(algorithms.iter().map(|it| (name(it), Ok(0.0))));
+        for (draw, whole) in Oracle::draws(case).enumerate() {
+            let smaller = case.calls().into_iter().skip(1).map(|sizes| whole.at(sizes));
+            for oracle in Vec::from_iter(smaller).iter().chain([&whole]) {
+                for (&algorithm, (_, outcome)) in algorithms.iter().zip(&mut outcomes) {
+                    if outcome.is_ok() {
+                        let checked = self.algorithm(oracle, algorithm).await;
+                        *outcome = checked.map_err(|fault| located(fault, oracle, draw));
+                    }
+                }
+            }
         }
         Ok(outcomes)
     }
 
     async fn algorithm(&self, oracle: &Oracle, algorithm: AlgorithmDesc) -> Result<f64> {
         // It is named, so a kernel that does not build is a failure, and is not planned around.
-        let preferences = self.preferences.algorithm(algorithm).own_scratch();
-        let plan = self.engine.plan_async(&oracle.case.desc(), &preferences).await?;
+        let (plan, placed) = self.run(oracle, self.preferences.algorithm(algorithm)).await?;
+        let error = placed.judge(&plan).await?;
+        if oracle.case.invariant && oracle.case.ranges.is_empty() && oracle.case.flops() > 0.0 {
+            self.compare_with_first_row(oracle, &placed).await?;
+        }
+        Ok(error)
+    }
+
+    /// The first row of an invariant product must have the bits that it has alone, in a plan of its own.
+    async fn compare_with_first_row(&self, oracle: &Oracle, whole: &Placed<'_>) -> Result<()> {
+        let sizes = vec![(Axis::Batch, 1), (Axis::M, oracle.case.granule(Axis::M))];
+        let case = oracle.case.cut_to(&sizes);
+        let row = oracle.at(sizes).described_as(case);
+        let (_, alone) = self.run(&row, self.preferences).await?;
+        let c = &row.tensors[&Argument::C];
+        let (alone, among_others) =
+            (alone.download(Argument::C).await?, whole.download(Argument::C).await?);
+        ensure!(
+            c.runs().into_iter().all(|run| alone[run.clone()] == among_others[run]),
+            "the first row has other bits when it is alone"
+        );
+        Ok(())
+    }
+
+    async fn run<'a>(
+        &'a self,
+        oracle: &'a Oracle,
+        preferences: Preferences,
+    ) -> Result<(Plan, Placed<'a>)> {
+        let plan = self.engine.plan_async(&oracle.case.desc(), &preferences.own_scratch()).await?;
         let call = |_: &_| {
             let placed = Placed::new(self.engine, oracle, plan.algorithm().scratch_size())?;
             (self.execute)(self.engine, &plan, &placed.args()).map(|()| placed)
         };
-        self.engine.runtime().capture_async(call).await??.judge(&plan).await
+        let placed = self.engine.runtime().capture_async(call).await??;
+        Ok((plan, placed))
     }
+}
+
+/// Says which of a case's calls a fault was in, if it has several.
+fn located(fault: anyhow::Error, oracle: &Oracle, draw: usize) -> anyhow::Error {
+    let sizes = oracle.sizes.iter().map(|(axis, size)| format!("with {axis:?} = {size}, "));
+    let draw = (oracle.case.data == Data::Wild).then(|| format!("in draw {draw}, "));
+    anyhow!("{}{fault}", String::from_iter(draw.into_iter().chain(sizes)))
 }
 
 pub fn algorithms(

@@ -113,9 +113,15 @@ struct Common {
     /// Start each operand that many elements into its buffer
     #[arg(long, value_name = "A:B:C")]
     offsets: Option<String>,
-    /// Allow f32 and bf16 on f16 matrix units
+    /// Allow f32 on f16 matrix units, as high and low terms
     #[arg(long, value_parser = ["strict", "split"])]
     math: Option<String>,
+    /// What to fill A, B and their scales with; `wild` has every sign and size
+    #[arg(long, value_parser = ["ordinary", "wild", "softmax"])]
+    data: Option<String>,
+    /// Make a row's bits depend on nothing but that row and B
+    #[arg(long, value_name = "BOOL", num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    invariant: Option<String>,
     /// Keep only the problems whose name or sizes match
     #[arg(long = "match", value_name = "REGEX")]
     pattern: Option<regex_lite::Regex>,
@@ -137,6 +143,8 @@ impl Common {
             ("dt", Some(types)),
             ("offsets", self.offsets.as_deref()),
             ("math", self.math.as_deref()),
+            ("data", self.data.as_deref()),
+            ("invariant", self.invariant.as_deref()),
         ];
         let mut reader = list::Reader::new(
             defaults.into_iter().filter_map(|(flag, value)| Some((flag, value?))),

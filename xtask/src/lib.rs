@@ -7,6 +7,7 @@ pub mod check;
 pub mod list;
 pub mod oracle;
 pub mod placed;
+mod sizes;
 
 // A build for the browser leaves the rest out.
 #[cfg(not(target_family = "wasm"))]

@@ -56,7 +56,7 @@ impl<'a> Placed<'a> {
 
     /// The arguments of a call. If no scratch was placed, the engine's serves.
     pub fn args(&self) -> GemmArgs<'_> {
-        let Oracle { case, tensors, alpha, .. } = self.oracle;
+        let Oracle { case, sizes, tensors, alpha, .. } = self.oracle;
         let at = |argument| {
             Location::at(
                 self.slice(argument).slice(tensors[&argument].guard as u64..),
@@ -66,6 +66,7 @@ impl<'a> Placed<'a> {
         let args = GemmArgs::new(at(Argument::A), at(Argument::B), at(Argument::C))
             .alpha(*alpha)
             .beta(case.beta);
+        let args = sizes.iter().fold(args, |args, &(axis, size)| args.size(axis, size));
         let args =
             case.desc().operands().fold(args, |args, (argument, table)| match (argument, table) {
                 (Argument::Scale(of), Table::Host(_)) => {
@@ -83,9 +84,13 @@ impl<'a> Placed<'a> {
             .fold(args, GemmArgs::scratch)
     }
 
+    pub async fn download(&self, argument: Argument) -> Result<Vec<u8>> {
+        Ok(self.engine.runtime().download(self.slice(argument)).await?)
+    }
+
     /// Judges all that one call of `plan` wrote. Gives the relative error of C.
     pub async fn judge(&self, plan: &Plan) -> Result<f64> {
-        let read = async |argument| self.engine.runtime().download(self.slice(argument)).await;
+        let read = async |argument| self.download(argument).await;
         if self.slice(Argument::Scratch).size() > 0 {
             plan.scratch_layout().check(&read(Argument::Scratch).await?)?;
         }
@@ -109,7 +114,7 @@ impl<'a> Placed<'a> {
 #[cfg(not(target_family = "wasm"))]
 impl Placed<'_> {
     pub fn read(&self, argument: Argument) -> Result<Vec<u8>> {
-        Ok(pollster::block_on(self.engine.runtime().download(self.slice(argument)))?)
+        pollster::block_on(self.download(argument))
     }
 
     /// Runs `plan` once, and judges it.

@@ -22,6 +22,15 @@ fn load(index: u32) -> vec4u {
     }
 }
 
+// `index` counts words, whatever the binding's element is.
+fn load_word(index: u32) -> u32 {
+    if HAS_HOSTS || WORDS == 1u {
+        return load(index / WORDS)[index % WORDS];
+    } else {
+        return binding[index / WORDS][index % WORDS];
+    }
+}
+
 fn store(index: u32, words: vec4u) {
     if !HAS_HOSTS {
         store_own(index, words);

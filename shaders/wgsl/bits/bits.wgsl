@@ -37,6 +37,29 @@ fn magnitude_bits(x: vec4f) -> vec4u {
     return bitcast<vec4u>(x) & vec4u(0x7FFFFFFFu);
 }
 
+fn is_nan(x: vec4f) -> vec4<bool> {
+    return magnitude_bits(x) > INFINITY_BITS;
+}
+
+// To nearest with ties to even. NaN gives zero.
+fn to_whole(x: vec4f) -> vec4f {
+    return select(round(x), vec4f(), is_nan(x));
+}
+
+fn greatest(x: vec4u) -> u32 {
+    return max(max(x.x, x.y), max(x.z, x.w));
+}
+
+// 2^exponent, for an exponent from -126 to 127.
+fn power_of_two(exponent: i32) -> f32 {
+    return bitcast<f32>(u32(exponent + 127) << 23u);
+}
+
+// The exponent of the f32 whose magnitude has these bits. It is -127 for zero, and 128 if that is not finite.
+fn exponent_of(magnitude: u32) -> i32 {
+    return i32(magnitude >> 23u) - 127;
+}
+
 // Four 16-bit elements in two words.
 fn pack_halves(bits: vec4u) -> vec2u {
     return bits.xz | (bits.yw << vec2u(16u));

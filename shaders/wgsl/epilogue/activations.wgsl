@@ -72,14 +72,30 @@ fn op_soft_relu(x: vec4f, a: f32, b: f32) -> vec4f {
     return select(ZERO, x, a * x > ZERO) + select(log(1.0 + small), series, small < vec4f(0.03)) / a;
 }
 
-// The built-in takes only positive bases. This follows C's `pow`.
-fn op_pow(x: vec4f, a: f32, b: f32) -> vec4f {
-    if b == 0.0 {
-        return vec4f(a);
+// `size` is not negative. The built-in goes through a logarithm, which loses digits, so small whole
+// powers are multiplied out.
+fn power_of_size(size: vec4f, b: f32) -> vec4f {
+    var power = ONE;
+    if b == trunc(b) && abs(b) <= 64.0 {
+        var square = select(size, 1.0 / size, b < 0.0);
+        for (var bits = u32(abs(b)); bits != 0u; bits /= 2u) {
+            power *= select(ONE, square, bits % 2u == 1u);
+            square *= square;
+        }
+    } else if b == 0.5 {
+        power = sqrt(size);
+    } else {
+        power = pow(size, vec4f(b));
     }
-    let magnitude = select(pow(abs(x), vec4f(b)), ZERO, (x == ZERO) & vec4(b > 0.0));
-    let odd = b != 2.0 * trunc(0.5 * b);
-    let nan = bitcast<f32>(bitcast<u32>(b) | 0x7FC00000u);
-    let below_zero = select(vec4f(nan), select(magnitude, -magnitude, odd), b == trunc(b));
-    return a * select(magnitude, below_zero, x < ZERO);
+    let infinity = bitcast<vec4f>(INFINITY_BITS | vec4u(opaque_zero()));
+    return select(power, select(infinity, ZERO, b > 0.0), (size == ZERO) & vec4(b != 0.0));
+}
+
+// This follows C's `pow`, where the built-in takes only positive bases.
+fn op_pow(x: vec4f, a: f32, b: f32) -> vec4f {
+    let power = bitcast<vec4u>(power_of_size(abs(x), b));
+    let is_odd = abs(b - 2.0 * trunc(0.5 * b)) == 1.0;
+    let signed_power = power | (bitcast<vec4u>(x) & vec4u(u32(is_odd) << 31u));
+    let has_none = vec4(b != trunc(b)) & (x < ZERO) & (magnitude_bits(x) < INFINITY_BITS);
+    return a * bitcast<vec4f>(select(signed_power, vec4u(0x7FC00000u), has_none));
 }

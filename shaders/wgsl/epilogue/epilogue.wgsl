@@ -23,12 +23,16 @@ fn store_rounds(tile: Tile, first: u32) {
     }
     #pragma unroll
     for (var r = 0u; r < ROUNDS_TOGETHER; r++) {
-        let sums = take_round(first + r);
+        let sums = take_round(tile, first + r);
         #pragma unroll
         for (var i = 0u; i < QUADS; i++) {
             let at = tile.corner + place(first + r, i);
             let bits = apply_nodes(sums[i], inputs[r][i]);
-            if is_in_bounds(tile, at) {
+            var is_final = is_in_bounds(tile, at);
+            if CHECKS_SUMS {
+                is_final = is_final && !is_doubted(first + r, i);
+            }
+            if is_final {
                 c_store_quad(tile, at, bits);
             }
         }
@@ -48,6 +52,11 @@ fn store_tile(tile: Tile) {
     }
 }
 
+// The whole epilogue for one quad that is inside C.
+fn finish_quad(tile: Tile, at: vec2u, sum: vec4<Accumulator>) {
+    c_store_quad(tile, at, apply_nodes(sum, fetch_inputs(tile, at)));
+}
+
 // The bits of C's elements before the call, if a node needs them.
 fn fetch_old_c(tile: Tile, at: vec2u) -> vec4u {
     var bits = vec4u();
@@ -58,6 +67,17 @@ fn fetch_old_c(tile: Tile, at: vec2u) -> vec4u {
         }
     }
     return bits;
+}
+
+// `x · first · second`, in an order that leaves f32's range only where the result does.
+fn times_scales(x: vec4f, first: vec4f, second: vec4f) -> vec4f {
+    let pull_apart = (abs(first) < vec4f(1.0)) != (abs(second) < vec4f(1.0));
+    return x * select(first, first * second, pull_apart) * select(second, vec4f(1.0), pull_apart);
+}
+
+// As in BLAS, an alpha of zero leaves the product out, whatever A and B hold.
+fn times_alpha(x: vec4f) -> vec4f {
+    return select(vec4f(), params.alpha * x, params.alpha != 0.0);
 }
 
 fn add_beta_times(x: vec4f, old: vec4f) -> vec4f {

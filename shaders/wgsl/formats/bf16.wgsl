@@ -11,5 +11,5 @@ fn decode_minus(word: u32, lane: u32, zero_point: i32) -> f32 {
 }
 
 fn encode(x: vec4f) -> vec4u {
-    return select(round_off(bitcast<vec4u>(x), 16u), vec4u(0x7FC0u), magnitude_bits(x) > INFINITY_BITS);
+    return select(round_off(bitcast<vec4u>(x), 16u), vec4u(0x7FC0u), is_nan(x));
 }

@@ -8,5 +8,5 @@ fn decode(word: u32, lane: u32) -> i32 {
 
 fn encode(x: vec4f) -> vec4u {
     // The conversion stops at the last f32 below 2^31.
-    return select(bitcast<vec4u>(vec4i(round(x))), vec4u(0x7FFFFFFFu), x >= vec4f(2147483648.0));
+    return select(bitcast<vec4u>(vec4i(to_whole(x))), vec4u(0x7FFFFFFFu), x >= vec4f(2147483648.0));
 }

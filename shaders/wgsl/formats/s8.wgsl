@@ -11,5 +11,5 @@ fn decode_minus(word: u32, lane: u32, zero_point: i32) -> f32 {
 }
 
 fn encode(x: vec4f) -> vec4u {
-    return bitcast<vec4u>(vec4i(round(clamp(x, vec4f(-128.0), vec4f(127.0))))) & vec4u(0xFFu);
+    return bitcast<vec4u>(vec4i(clamp(to_whole(x), vec4f(-128.0), vec4f(127.0)))) & vec4u(0xFFu);
 }

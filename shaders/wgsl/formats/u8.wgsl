@@ -11,5 +11,5 @@ fn decode_minus(word: u32, lane: u32, zero_point: i32) -> f32 {
 }
 
 fn encode(x: vec4f) -> vec4u {
-    return vec4u(round(clamp(x, vec4f(0.0), vec4f(255.0))));
+    return vec4u(clamp(to_whole(x), vec4f(0.0), vec4f(255.0)));
 }

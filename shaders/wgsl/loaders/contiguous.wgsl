@@ -16,8 +16,12 @@ fn vector_index(tile: Tile, request: Request, span: Span) -> u32 {
     let k_shift = select(request.shift.y, 0u, request.k_guard);
     if K_MAJOR {
         // One bound on the index serves every line. A bound on each line would take a register for each.
-        let origin = base(tile, view()) / VECTOR_WIDTH;
+        var origin = base(tile, view()) / VECTOR_WIDTH;
         let pitch = view().row_stride / VECTOR_WIDTH;
+        if HAS_LOW_COPY {
+            // The second half of each line of the copy is its low term.
+            origin += tile.low_term[AXIS] * (pitch / 2u);
+        }
         let last = origin + (tile.bounds[AXIS] - 1u) * pitch + (tile.bounds.z - 1u) / VECTOR_WIDTH;
         let bound = select(0xFFFFFFFFu, last, request.outer_guard);
         let first = min(origin + request.start.x * pitch + k / VECTOR_WIDTH, bound);

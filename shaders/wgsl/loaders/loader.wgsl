@@ -63,6 +63,11 @@ fn fetch(tile: Tile, request: Request) -> Vector {
     return vector;
 }
 
+// All three steps with both guards, for the quad that starts at (outer, k). It needs vectors of 4.
+fn quad_at(tile: Tile, at: vec2u) -> Quad {
+    return quad(tile, unpack(fetch(tile, Request(at, vec2u(), true, true))), 0u, true);
+}
+
 // Element `i` of a vector, as (outer, k).
 fn position(span: Span, i: u32) -> vec2u {
     return min(span.first + i * ALONG, span.limit);

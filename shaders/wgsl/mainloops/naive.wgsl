@@ -13,12 +13,11 @@ fn accumulate(tile: Tile) {
     let at = tile.corner + place(0u, 0u);
     var sum = vec4<Operand>();
     for (var k = tile.k_begin; k < tile.k_end; k += 4u) {
-        let row = a_quad(tile, a_unpack(a_fetch(tile, ARequest(vec2u(at.x, k), vec2u(), true, true))), 0u, true);
+        let row = a_quad_at(tile, vec2u(at.x, k));
         var columns: array<vec4<Operand>, 4>;
         #pragma unroll
         for (var j = 0u; j < 4u; j++) {
-            let vector = b_fetch(tile, BRequest(vec2u(at.y, k), vec2u(j, 0u), true, true));
-            columns[j] = b_quad(tile, b_unpack(vector), 0u, true);
+            columns[j] = b_quad_at(tile, vec2u(at.y + j, k));
         }
         #pragma unroll
         for (var i = 0u; i < 4u; i++) {
@@ -38,6 +37,6 @@ fn accumulate(tile: Tile) {
     }
 }
 
-fn take_round(round: u32) -> Quads {
+fn take_round(tile: Tile, round: u32) -> Quads {
     return Quads(accumulator);
 }

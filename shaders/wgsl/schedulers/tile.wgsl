@@ -16,6 +16,8 @@ struct Tile {
     slice: u32,
     k_begin: u32,
     k_end: u32,
+    // Under split math, 1 where a walk along K takes the low term of A, or of B.
+    low_term: vec2u,
 }
 
 // Where the tile's matrix of an operand starts in its binding.

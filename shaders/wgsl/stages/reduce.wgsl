@@ -39,7 +39,7 @@ fn accumulate(tile: Tile) {
     }
 }
 
-fn take_round(round: u32) -> Quads {
+fn take_round(tile: Tile, round: u32) -> Quads {
     if THREADS_PER_QUAD > 1u {
         partial_sums[thread] = accumulator;
         workgroupBarrier();

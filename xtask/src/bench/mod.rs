@@ -7,7 +7,7 @@ mod report;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow};
+use anyhow::{Context, Result, anyhow, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
 use wgemm::wgpu::DeviceType;
 use wgemm::{
@@ -36,6 +36,9 @@ pub struct Flags {
     /// With --tune, print every candidate's time
     #[arg(long, requires = "tune")]
     all_algorithms: bool,
+    /// For a problem named NAME, take the bytes of A and B from NAME.a and NAME.b here, if they exist
+    #[arg(long, value_name = "DIR")]
+    data_from: Option<PathBuf>,
     /// Save the results as JSON
     #[arg(long, value_name = "FILE")]
     json: Option<PathBuf>,
@@ -153,6 +156,30 @@ impl Bench<'_> {
         Ok(())
     }
 
+    /// A file that is shorter than its operand repeats.
+    fn oracle(&self, listed: &Listed, case: &Case) -> Result<Oracle> {
+        let mut files = Vec::new();
+        if let (Some(folder), Some(name)) = (&self.flags.data_from, &listed.name) {
+            ensure!(folder.is_dir(), "{} is not a folder", folder.display());
+            for (argument, extension) in [(Argument::A, "a"), (Argument::B, "b")] {
+                let path = folder.join(format!("{name}.{extension}"));
+                if path.exists() {
+                    let unreadable = || format!("cannot read {}", path.display());
+                    files.push((argument, std::fs::read(&path).with_context(unreadable)?));
+                }
+            }
+        }
+        Ok(Oracle::with_data(case, |argument, tensor| {
+            for (_, bytes) in files.iter().filter(|(of, _)| *of == argument) {
+                tensor
+                    .bytes
+                    .iter_mut()
+                    .zip(bytes.iter().cycle())
+                    .for_each(|(to, from)| *to = *from);
+            }
+        }))
+    }
+
     fn measure(&self, listed: &Listed, case: &Case) -> Result<Row> {
         let (engine, desc) = (&self.engine, case.desc());
         // Untuned, even if an earlier line tuned the same problem.
@@ -160,7 +187,7 @@ impl Bench<'_> {
         let plan = |algorithm: AlgorithmDesc| {
             engine.plan_with(&desc, &self.preferences.algorithm(algorithm))
         };
-        let oracle = self.stopwatch.keep_warm(|| Oracle::new(case));
+        let oracle = self.stopwatch.keep_warm(|| self.oracle(listed, case))?;
         let mut jobs =
             vec![self.stopwatch.keep_warm(|| verified(engine, &oracle, &plan(chosen)?))?];
         let tune = |seconds: u16| {

@@ -31,6 +31,10 @@ const FLAGS: &[&str] = &[
     "one-buffer",
     "offsets",
     "math",
+    "invariant",
+    "range",
+    "table-strides",
+    "data",
 ];
 /// benchdnn's flags that change nothing here.
 const IGNORED: &[&str] = &[
@@ -56,6 +60,10 @@ const LACKING: &[(&str, &[&str])] = &[
     ("encoding", &[]),
     ("grouped", &[]),
 ];
+
+/// Comma lists and files that name files multiply, so a short list could ask for more than memory holds.
+const MAX_PROBLEMS: usize = 200_000;
+const MAX_FILES: usize = 1000;
 
 /// One problem of a list. It prints as the arguments that reproduce it.
 #[derive(Clone, Debug)]
@@ -116,6 +124,7 @@ pub struct Reader {
     settings: BTreeMap<String, Setting>,
     /// The files being read, outermost first.
     open: Vec<PathBuf>,
+    files_read: usize,
     problems: Vec<Listed>,
 }
 
@@ -124,7 +133,13 @@ impl Reader {
         let default =
             |(flag, value): (&str, &str)| (flag.to_owned(), setting(value, "the command line"));
         let defaults: BTreeMap<_, _> = defaults.into_iter().map(default).collect();
-        Self { settings: defaults.clone(), defaults, open: Vec::new(), problems: Vec::new() }
+        Self {
+            settings: defaults.clone(),
+            defaults,
+            open: Vec::new(),
+            files_read: 0,
+            problems: Vec::new(),
+        }
     }
 
     pub fn words(&mut self, words: &[String]) -> Result<()> {
@@ -164,7 +179,18 @@ impl Reader {
         match (&*flag, value) {
             ("reset", None) => self.settings = self.defaults.clone(),
             ("batch", Some(path)) => self.file(Path::new(path.trim_matches('"')), place)?,
-            ("one-buffer", None) => _ = self.settings.insert(flag, setting("true", place)),
+            ("one-buffer" | "invariant", None) => {
+                self.settings.insert(flag, setting("true", place));
+            }
+            // Each axis may have a flag of its own.
+            ("range", Some(value)) if !value.is_empty() && self.settings.contains_key("range") => {
+                let (earlier, (later, _)) = (&self.settings["range"].0, setting(value, place));
+                ensure!(earlier.len() * later.len() <= MAX_PROBLEMS, "{place}: {}", too_many());
+                let pairs =
+                    earlier.iter().flat_map(|first| later.iter().map(move |it| (first, it)));
+                let joined = pairs.map(|(first, second)| format!("{first}+{second}")).collect();
+                self.settings.insert(flag, (joined, place.to_owned()));
+            }
             (_, Some(value)) if known => _ = self.settings.insert(flag, setting(value, place)),
             _ if known || flag == "batch" => {
                 bail!("{place}: `--{flag}` needs a value, as in `--{flag}=VALUE`")
@@ -187,6 +213,8 @@ impl Reader {
         let (text, real) =
             (std::fs::read_to_string(&path).with_context(unreadable)?, path.canonicalize()?);
         ensure!(!self.open.contains(&real), "{place}: {} includes itself", path.display());
+        self.files_read += 1;
+        ensure!(self.files_read <= MAX_FILES, "{place}: a list may read at most {MAX_FILES} files");
         self.open.push(real);
         self.text(&text, &path.display().to_string())?;
         self.open.pop();
@@ -208,6 +236,9 @@ impl Reader {
         let shapes = shapes
             .ok_or_else(|| anyhow!("{place}: `{word}` is not a problem, such as 64x32:32x16"))?;
 
+        let lengths = self.settings.values().map(|(values, _)| values.len());
+        let count = lengths.fold(1, usize::saturating_mul).saturating_add(self.problems.len());
+        ensure!(count <= MAX_PROBLEMS, "{place}: {}", too_many());
         let mut combinations = vec![BTreeMap::new()];
         for (flag, (values, _)) in &self.settings {
             let extend = |flags: BTreeMap<String, String>| {
@@ -236,6 +267,10 @@ impl Reader {
         }
         Ok(())
     }
+}
+
+fn too_many() -> String {
+    format!("a list may have at most {MAX_PROBLEMS} problems, and its comma lists multiply")
 }
 
 fn setting(value: &str, place: &str) -> Setting {

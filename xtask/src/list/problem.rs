@@ -3,10 +3,13 @@
 use std::collections::BTreeMap;
 use std::str::FromStr;
 
-use wgemm::{Argument, DType, Math, Matrix, Sums};
+use wgemm::{Argument, Axis, DType, Math, Matrix, Sums};
 
 use super::attributes;
-use crate::case::Case;
+use crate::case::{Case, Data, Sizes, shape};
+
+/// The bytes before an operand are allocated and filled too.
+const MAX_OFFSET: u64 = 1 << 28;
 
 pub enum Fault {
     /// It is not the syntax.
@@ -106,11 +109,58 @@ pub fn build(flags: &BTreeMap<String, String>, shapes: &[Vec<u64>]) -> Blamed<Ca
     case.beta = flags.read("beta", number)?.unwrap_or(0.0);
     case.sums = flags
         .read("sum-ab", |text| choice(text, &[("a", Sums::RowsOfA), ("b", Sums::ColumnsOfB)]))?;
-    case.offsets = flags.read("offsets", |text| three(text, number))?.unwrap_or_default();
-    case.one_buffer = flags
-        .read("one-buffer", |text| choice(text, &[("true", true), ("false", false)]))?
-        == Some(true);
+    case.offsets = flags.read("offsets", |text| three(text, offset))?.unwrap_or_default();
+    let switch = |flag| flags.read(flag, |text| choice(text, &[("true", true), ("false", false)]));
+    case.one_buffer = switch("one-buffer")? == Some(true);
+    case.invariant = switch("invariant")? == Some(true);
+    let data = [("ordinary", Data::Ordinary), ("wild", Data::Wild), ("softmax", Data::Softmax)];
+    case.data = flags.read("data", |text| choice(text, &data))?.unwrap_or_default();
+    flags.read("table-strides", |text| set_table_strides(&mut case, text))?;
+    case.ranges = flags.read("range", |text| ranges(&case, text))?.unwrap_or_default();
     Ok(case)
+}
+
+fn offset(text: &str) -> Parsed<u64> {
+    match number(text)? {
+        offset @ ..=MAX_OFFSET => Ok(offset),
+        _ => malformed(format!("an offset may be at most {MAX_OFFSET}")),
+    }
+}
+
+/// `AXIS:LEAST`, joined by `+`. The last one for an axis counts.
+fn ranges(case: &Case, text: &str) -> Parsed<Sizes> {
+    let axes = [("batch", Axis::Batch), ("m", Axis::M), ("n", Axis::N), ("k", Axis::K)];
+    let mut ranges = Sizes::new();
+    for part in text.split('+').filter(|part| !part.is_empty()) {
+        let Some((axis, least)) = part.split_once(':') else {
+            return malformed(format!("`{part}` is not an axis and its least size, such as M:1"));
+        };
+        let (axis, least) = (choice(axis, &axes)?, number(least)?);
+        if axis == Axis::Batch && case.matrices[2].shape().len() == 2 {
+            return malformed("the problem has no batch");
+        } else if least > case.size(axis) {
+            return malformed(format!("the problem's {axis:?} is only {}", case.size(axis)));
+        }
+        ranges.retain(|(other, _)| *other != axis);
+        ranges.push((axis, least));
+    }
+    Ok(ranges)
+}
+
+/// Strides for each operand after C, joined by colons. Those that are left empty stay as they are.
+fn set_table_strides(case: &mut Case, text: &str) -> Parsed<()> {
+    let (desc, rank) = (case.desc(), case.matrices[2].shape().len());
+    let tables = Vec::from_iter(desc.operands().skip(3));
+    if text.split(':').count() != tables.len() {
+        return malformed(format!("the problem has {} operands after C", tables.len()));
+    }
+    for ((argument, table), part) in tables.into_iter().zip(text.split(':')) {
+        if let Some(strides) = strides(part, rank)? {
+            let (dtype, extents) = (table.matrix().dtype(), shape(&table.matrix()));
+            case.set_matrix(argument, Matrix::strided(dtype, &extents[6 - rank..], strides));
+        }
+    }
+    Ok(())
 }
 
 fn with_output(shapes: &[Vec<u64>]) -> Parsed<[Vec<u64>; 3]> {

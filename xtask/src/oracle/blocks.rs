@@ -4,12 +4,29 @@ use wgemm::DType;
 use wgemm::half::f16;
 
 /// Where a block keeps its f16 factors, in bytes.
-pub fn factor_places(dtype: DType) -> &'static [usize] {
+fn factor_places(dtype: DType) -> &'static [usize] {
     match dtype {
         DType::Q4_1 | DType::Q5_1 | DType::Q4K | DType::Q5K => &[0, 2],
         DType::Q6K => &[208],
         _ => &[0],
     }
+}
+
+/// Sets a block's f16 scale, and the factor of its minimums if it has any.
+pub fn set_factors(dtype: DType, block: &mut [u8], factors: [f64; 2]) {
+    for (&at, factor) in factor_places(dtype).iter().zip(factors) {
+        block[at..at + 2].copy_from_slice(&f16::from_f64(factor).to_le_bytes());
+    }
+}
+
+/// The size of each weight as the accuracy contract counts it: that of its code's part, plus its minimum's.
+pub fn sizes(dtype: DType, block: &[u8]) -> Vec<f64> {
+    let mut without_minimums = block.to_vec();
+    for &at in &factor_places(dtype)[1..] {
+        without_minimums[at..at + 2].fill(0);
+    }
+    let parts = dequantize(dtype, block).into_iter().zip(dequantize(dtype, &without_minimums));
+    parts.map(|(weight, scaled_code)| scaled_code.abs() + (weight - scaled_code).abs()).collect()
 }
 
 /// About the most that a block's f16 factor is multiplied by.

@@ -4,6 +4,7 @@
 use std::f64::consts::{PI, SQRT_2};
 use std::fmt;
 
+use smallvec::{SmallVec, smallvec};
 use wgemm::half::{bf16, f16};
 use wgemm::{BinaryOp, DType, PostOp};
 
@@ -17,9 +18,59 @@ pub struct Interval {
     nan: bool,
 }
 
+/// Intervals that are kept apart, where their hull would allow everything.
+#[derive(Clone, Debug)]
+pub struct Allowed(SmallVec<[Interval; 2]>);
+
+/// Prints a number of any size briefly.
+pub struct Shown(pub f64);
+
+/// It stands for a zero that has a sign.
+const SIGNED_ZERO: f64 = f64::MIN_POSITIVE;
+
+impl From<Interval> for Allowed {
+    fn from(interval: Interval) -> Self {
+        Self(smallvec![interval])
+    }
+}
+
+impl Allowed {
+    pub fn contains(&self, value: f64) -> bool {
+        self.0.iter().any(|interval| interval.contains(value))
+    }
+
+    pub fn middle(&self) -> f64 {
+        self.0[0].middle()
+    }
+
+    pub fn map(self, f: impl Fn(Interval) -> Interval) -> Self {
+        Self(self.0.into_iter().map(f).collect())
+    }
+
+    /// An element-wise or binary post-op, the latter with its operand `t`.
+    pub fn post_op(self, op: &PostOp, t: f64) -> Self {
+        match *op {
+            PostOp::Binary(op, _) => self.map(|x| x.map(t, |x| binary(op, x, t))),
+            // A negative power has a pole at zero, so the two sides go on apart.
+            PostOp::Pow(_, power) if power < 0.0 => {
+                let sides = Self(self.0.into_iter().flat_map(Interval::sides_of_zero).collect());
+                sides.map(|x| x.map(0.0, |x| element_wise(op, x)))
+            }
+            _ => self.map(|x| x.map(turning_point(op), |x| element_wise(op, x))),
+        }
+    }
+
+    /// After conversion to nearest even. Integers saturate, and NaN gives them zero.
+    pub fn stored_as(mut self, dtype: DType) -> Self {
+        if !dtype.is_float() && self.contains(f64::NAN) {
+            self.0.push(Interval::around(0.0, 0.0));
+        }
+        self.map(|interval| interval.stored_as(dtype))
+    }
+}
+
 impl Interval {
     const NOTHING: Self = Self { low: f64::INFINITY, high: f64::NEG_INFINITY, nan: false };
-    const ANYTHING: Self = Self { low: f64::NEG_INFINITY, high: f64::INFINITY, nan: true };
 
     /// What f32 can make of `value` with this error: small values may flush, and large ones overflow.
     pub fn around(value: f64, error: f64) -> Self {
@@ -38,11 +89,11 @@ impl Interval {
         Self { low: overflow(value - error), high: overflow(value + error), nan: false }
     }
 
-    pub fn contains(&self, value: f64) -> bool {
+    fn contains(&self, value: f64) -> bool {
         if value.is_nan() { self.nan } else { (self.low..=self.high).contains(&value) }
     }
 
-    pub fn middle(&self) -> f64 {
+    fn middle(&self) -> f64 {
         self.low.midpoint(self.high)
     }
 
@@ -54,28 +105,25 @@ impl Interval {
         self.map(0.0, |x| (x / divisor, 6.0 * EPSILON * (x / divisor).abs()))
     }
 
-    /// An element-wise or binary post-op, the latter with its operand `t`.
-    pub fn post_op(self, op: &PostOp, t: f64) -> Self {
-        match *op {
-            PostOp::Pow(_, power) if power < 0.0 && self.contains(0.0) => Self::ANYTHING,
-            PostOp::Binary(op, _) => self.map(t, |x| binary(op, x, t)),
-            _ => self.map(0.0, |x| element_wise(op, x)),
+    /// Its parts above and below zero. A zero may have either sign.
+    fn sides_of_zero(self) -> Vec<Self> {
+        if !self.contains(0.0) {
+            return vec![self];
         }
+        vec![
+            Self { low: SIGNED_ZERO, high: self.high.max(SIGNED_ZERO), ..self },
+            Self { low: self.low.min(-SIGNED_ZERO), high: -SIGNED_ZERO, ..self },
+        ]
     }
 
-    /// After conversion to nearest even. Integers saturate, and may be anything for NaN.
-    pub fn stored_as(self, dtype: DType) -> Self {
+    fn stored_as(self, dtype: DType) -> Self {
         let convert = |x: f64| match (dtype, dtype.integer_range()) {
             (_, Some((least, most))) => x.round_ties_even().clamp(least.into(), most.into()),
             (DType::F16, _) => f16::from_f32(x as f32).to_f64(),
             (DType::BF16, _) => bf16::from_f32(x as f32).to_f64(),
             _ => f64::from(x as f32),
         };
-        if self.nan && !dtype.is_float() {
-            Self::ANYTHING
-        } else {
-            Self { low: convert(self.low), high: convert(self.high), ..self }
-        }
+        Self { low: convert(self.low), high: convert(self.high), ..self }
     }
 
     /// The hull of `f`, which gives a value and its error, at the ends and wherever it may turn.
@@ -94,10 +142,25 @@ impl Interval {
 impl fmt::Display for Interval {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.low.total_cmp(&self.high) {
-            std::cmp::Ordering::Less => write!(f, "from {} to {}", self.low, self.high),
-            std::cmp::Ordering::Equal => write!(f, "{}", self.low),
+            std::cmp::Ordering::Less => {
+                write!(f, "from {} to {}", Shown(self.low), Shown(self.high))
+            }
+            std::cmp::Ordering::Equal => write!(f, "{}", Shown(self.low)),
             std::cmp::Ordering::Greater => f.write_str("NaN"),
         }
+    }
+}
+
+impl fmt::Display for Allowed {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&Vec::from_iter(self.0.iter().map(Interval::to_string)).join(", or "))
+    }
+}
+
+impl fmt::Display for Shown {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let is_moderate = self.0 == 0.0 || (1e-4..1e10).contains(&self.0.abs());
+        if is_moderate { write!(f, "{}", self.0) } else { write!(f, "{:e}", self.0) }
     }
 }
 
@@ -121,8 +184,8 @@ fn binary(op: BinaryOp, x: f64, t: f64) -> (f64, f64) {
         BinaryOp::Mul => rounded(x * t),
         BinaryOp::Div => rounded(x / t),
         BinaryOp::Prelu => rounded(if x > 0.0 { x } else { x * t }),
-        BinaryOp::Min => (if t < x { t } else { x }, 0.0),
-        BinaryOp::Max => (if t > x { t } else { x }, 0.0),
+        BinaryOp::Min => (if t < x || t.is_nan() { t } else { x }, 0.0),
+        BinaryOp::Max => (if t > x || t.is_nan() { t } else { x }, 0.0),
         BinaryOp::Ge => test(x >= t),
         BinaryOp::Gt => test(x > t),
         BinaryOp::Le => test(x <= t),
@@ -130,6 +193,17 @@ fn binary(op: BinaryOp, x: f64, t: f64) -> (f64, f64) {
         BinaryOp::Eq => test(x == t),
         BinaryOp::Ne => test(x != t),
         _ => unimplemented!("the reference lacks {op:?}"),
+    }
+}
+
+/// Where a function that dips below zero is least. The others turn only at zero, if at all.
+fn turning_point(op: &PostOp) -> f64 {
+    match *op {
+        PostOp::Gelu | PostOp::GeluTanh => -0.752,
+        PostOp::Mish => -1.1924,
+        PostOp::Swish(a) => -1.27846 / f64::from(a),
+        PostOp::HardSwish(a, b) => -0.5 * f64::from(b) / f64::from(a),
+        _ => 0.0,
     }
 }
 
@@ -175,6 +249,7 @@ fn element_wise(op: &PostOp, x: f64) -> (f64, f64) {
         }
         PostOp::SoftRelu(a) => near(softplus(f64::from(a) * x) / f64::from(a), 1.0 / f64::from(a)),
         PostOp::Pow(a, b) => {
+            let x = if x.abs() == SIGNED_ZERO { 0.0 * x } else { x };
             let value = f64::from(a) * x.powf(b.into());
             near(value, value * f64::from(b) * (1.0 + x.abs().ln().abs().min(100.0)))
         }

@@ -4,21 +4,26 @@ mod blocks;
 mod epilogue;
 mod product;
 mod tensor;
+mod tolerance;
+mod wild;
 
 use std::collections::BTreeMap;
 
 use rayon::prelude::*;
-use wgemm::{Argument, DType, Math, PostOp, Sums, Table};
+use wgemm::{Argument, DType, PostOp, Sums, Table};
 
 pub use self::blocks::dequantize;
-use self::epilogue::Interval;
-use self::product::{Point, Sum};
+use self::epilogue::{Allowed, Interval, Shown};
+use self::product::{Line, Point, Sum};
 pub use self::tensor::{GUARD, Tensor};
-use crate::case::{Case, shape};
+use self::tolerance::LEAST_NORMAL;
+use crate::case::{Case, Data, Sizes, shape};
 
-/// The data of one case, and what C should be.
+/// The data of one call, and what C should be.
 pub struct Oracle {
     pub case: Case,
+    /// The sizes that the call gives.
+    pub sizes: Sizes,
     pub alpha: f32,
     /// Every operand as it is before the call. A host value is a scalar.
     pub tensors: BTreeMap<Argument, Tensor>,
@@ -33,26 +38,56 @@ pub struct Method {
 }
 
 impl Oracle {
-    /// With random data, the same on every run.
+    /// With random data, the same on every run, and with any ranges at their ends.
     pub fn new(case: &Case) -> Self {
         Self::with_data(case, |_, _| ())
     }
 
     /// As [`Self::new`], letting `edit` change each operand first.
     pub fn with_data(case: &Case, edit: impl Fn(Argument, &mut Tensor)) -> Self {
+        Self::of_draw(case, 0, edit)
+    }
+
+    /// All the data that checks a case: one draw, or several of wild data.
+    pub fn draws(case: &Case) -> impl Iterator<Item = Self> {
+        let count = if case.data == Data::Wild { wild::DRAWS } else { 1 };
+        (0..count).map(|draw| Self::of_draw(case, draw, |_, _| ()))
+    }
+
+    /// The same data, for a call with smaller sizes.
+    pub fn at(&self, sizes: Sizes) -> Self {
+        let cut = |(argument, table): (Argument, Table)| {
+            (argument, self.tensors[&argument].seen_as(table.matrix()))
+        };
+        let tensors = self.case.cut_to(&sizes).desc().operands().map(cut).collect();
+        let samples = product::sample(&tensors);
+        Self { case: self.case.clone(), sizes, alpha: self.alpha, tensors, samples }
+    }
+
+    /// The same call, of a plan that is made for just its sizes.
+    pub fn described_as(self, case: Case) -> Self {
+        Self { case, sizes: Sizes::new(), ..self }
+    }
+
+    fn of_draw(case: &Case, draw: u64, edit: impl Fn(Argument, &mut Tensor)) -> Self {
         let desc = case.desc();
         let tensor = |(seed, (argument, table)): (usize, (Argument, Table))| {
-            let mut tensor = Tensor::random(case, argument, table.matrix(), seed as u64);
-            edit(argument, &mut tensor);
-            (argument, tensor)
+            (argument, Tensor::random(case, argument, table.matrix(), seed as u64))
         };
         let mut tensors: BTreeMap<_, _> = desc.operands().enumerate().map(tensor).collect();
+        match (case.data, tensors.get_mut(&Argument::A)) {
+            (Data::Wild, _) => wild::refill(&mut tensors, draw),
+            (Data::Softmax, Some(a)) if a.dtype().is_float() => wild::softmax(a),
+            _ => {}
+        }
+        tensors.iter_mut().for_each(|(&argument, tensor)| edit(argument, tensor));
         for (argument, _) in desc.operands().filter(|(argument, _)| case.is_in_place(*argument)) {
             tensors.insert(argument, tensors[&Argument::C].clone());
         }
         let samples = product::sample(&tensors);
         Self {
             alpha: case.alpha.unwrap_or_else(|| alpha(case, &samples)),
+            sizes: case.ranges.iter().map(|&(axis, _)| (axis, case.size(axis))).collect(),
             case: case.clone(),
             tensors,
             samples,
@@ -70,19 +105,19 @@ impl Oracle {
             self.tensors[&Argument::C].after_call(bytes).map_err(|fault| format!("C {fault}"))?;
         let unwritten =
             after.poisoned().into_iter().map(|point| (point, product::at(&self.tensors, point)));
-        let samples: Vec<_> = unwritten.chain(self.samples.iter().copied()).collect();
+        let samples = unwritten.chain(self.samples.iter().copied());
+        let samples = Vec::from_iter(samples.filter(|(_, sum)| self.is_covered(sum)));
         let compare = |(point, sum): &(Point, Sum)| {
-            let (got, exact) = (after.get(*point), self.expected(*point, sum.value, 0.0).middle());
-            let allowed = self
-                .expected(*point, sum.value, self.tolerance(sum, method))
-                .stored_as(after.dtype());
+            let (got, exact) = (after.get(*point), self.expected(*point, sum, 0.0).middle());
+            let allowed =
+                self.expected(*point, sum, self.tolerance(sum, method)).stored_as(after.dtype());
             match allowed.contains(got) {
                 true if exact.is_finite() && got.is_finite() => {
                     Ok([(got - exact).powi(2), exact.powi(2)])
                 }
                 true => Ok([0.0; 2]),
                 false if after.is_poison(*point) => Err(format!("C{point:?} was not written")),
-                false => Err(format!("C{point:?} is {got}, but should be {allowed}")),
+                false => Err(format!("C{point:?} is {}, but should be {allowed}", Shown(got))),
             }
         };
         let squares: Vec<_> = samples.par_iter().map(compare).collect();
@@ -90,6 +125,12 @@ impl Oracle {
             .into_iter()
             .try_fold([0.0; 2], |[a, b], squares| squares.map(|[x, y]| [a + x, b + y]))?;
         Ok(if wrong == 0.0 { 0.0 } else { (wrong / whole).sqrt() })
+    }
+
+    /// The share of the sampled elements of C that the accuracy contract covers, and so are judged.
+    pub fn coverage(&self) -> f64 {
+        let covered = self.samples.iter().filter(|(_, sum)| self.is_covered(sum));
+        covered.count() as f64 / self.samples.len() as f64
     }
 
     /// Judges the bytes of the `sum_ab` output after a call.
@@ -101,7 +142,9 @@ impl Oracle {
         product::grid(shape(&before.matrix), self.case.sizes()[3]).into_iter().try_for_each(
             |point| {
                 let line = self.tensors[&input].line(point, k_axis);
-                let sum = Sum::of(&line, &vec![1.0; line.len()]);
+                let ones = Line::new(vec![1.0; line.len()]);
+                let sum = Sum::of(&Line::new(line), &ones);
+                let sum = if self.case.is_integer() { sum.wrapped() } else { sum };
                 let old = if self.sums_beta() == 0.0 {
                     0.0
                 } else {
@@ -109,10 +152,11 @@ impl Oracle {
                 };
                 let exact = self.case.is_integer() && self.sums_beta().fract() == 0.0;
                 let tolerance =
-                    if exact { 0.0 } else { sum.rounding(true) + EPSILON * 4.0 * old.abs() };
-                let allowed = Interval::around(sum.value + old, tolerance).stored_as(after.dtype());
+                    if exact { 0.0 } else { self.sums_tolerance(&sum) + EPSILON * 4.0 * old.abs() };
+                let allowed = Allowed::from(Interval::around(sum.value + old, tolerance));
+                let allowed = allowed.stored_as(after.dtype());
                 let got = after.get(point);
-                if allowed.contains(got) {
+                if allowed.contains(got) || !self.is_covered(&sum) {
                     Ok(())
                 } else {
                     Err(format!("sum_ab{point:?} is {got}, but should be {allowed}"))
@@ -121,32 +165,8 @@ impl Oracle {
         )
     }
 
-    /// How far a right kernel's sum may be from the exact one.
-    fn tolerance(&self, sum: &Sum, Method { tensor_ops }: Method) -> f64 {
-        let case = &self.case;
-        let scale_along = |of, k_axis: usize| {
-            self.tensors
-                .get(&Argument::Scale(of))
-                .is_some_and(|table| shape(&table.matrix)[k_axis] > 1)
-        };
-        if case.is_integer() {
-            let grouped = scale_along(wgemm::Of::A, 5) || scale_along(wgemm::Of::B, 4);
-            return if grouped { sum.rounding(false) } else { 0.0 };
-        }
-        // Rounding to f16 is allowed by the math mode, and for quantized values that multiply f16.
-        let types = [0, 1].map(|i| case.matrices[i].dtype());
-        let narrows = case.math == Math::F16
-            || (types.contains(&DType::F16) && !types.iter().all(|dtype| dtype.is_float()));
-        let narrowing = if narrows && tensor_ops {
-            (2.0 * sum.magnitude).min(5.0 * sum.norm) / 2048.0
-        } else {
-            0.0
-        };
-        sum.rounding(tensor_ops) * if case.math == Math::Split { 3.0 } else { 1.0 } + narrowing
-    }
-
     /// The values that an element may have before it is converted to C's type.
-    fn expected(&self, point: Point, sum: f64, tolerance: f64) -> Interval {
+    fn expected(&self, point: Point, sum: &Sum, tolerance: f64) -> Allowed {
         let (case, c) = (&self.case, &self.tensors[&Argument::C]);
         let side =
             |argument| self.tensors.get(&argument).map(|table| table.get_for(point, &c.matrix));
@@ -159,25 +179,33 @@ impl Oracle {
             && case.post_ops.is_empty();
         let epsilon = if exact { 0.0 } else { EPSILON };
 
-        let alpha = f64::from(self.alpha);
-        let mut x =
-            Interval::around(alpha * sum, alpha.abs() * (tolerance + 4.0 * epsilon * sum.abs()));
+        let value = sum.scale * if self.is_exact() { sum.wrapped().value } else { sum.value };
+        let flushing = if value != 0.0 && value.abs() < LEAST_NORMAL { LEAST_NORMAL } else { 0.0 };
+        let error = sum.scale.abs() * tolerance + 4.0 * epsilon * value.abs() + flushing;
+        let mut x = Allowed::from(match f64::from(self.alpha) {
+            0.0 => Interval::around(0.0, 0.0),
+            alpha => Interval::around(alpha * value, alpha.abs() * error),
+        });
         let old = (case.beta != 0.0).then(|| f64::from(case.beta) * c.get(point));
-        x = [side(Argument::Bias), old]
-            .into_iter()
-            .flatten()
-            .fold(x, |x, term| x.plus(term, epsilon));
+        for term in [side(Argument::Bias), old].into_iter().flatten() {
+            x = x.map(|x| x.plus(term, epsilon));
+        }
         for (index, op) in case.post_ops.iter().enumerate() {
             x = match *op {
                 PostOp::Sum { scale, zero_point, dtype } => {
-                    let old = c.get_as(point, dtype.unwrap_or(c.dtype()));
-                    x.plus(f64::from(scale) * (old - f64::from(zero_point)), 2.0 * epsilon)
+                    let old = c.get_as(point, dtype.unwrap_or(c.dtype())) - f64::from(zero_point);
+                    x.map(|x| x.plus(f64::from(scale) * old, 2.0 * epsilon))
                 }
                 _ => x.post_op(op, side(Argument::PostOp(index)).unwrap_or(0.0)),
             };
         }
-        x = side(Argument::Scale(wgemm::Of::C)).into_iter().fold(x, Interval::divided);
-        side(Argument::ZeroPoint(wgemm::Of::C)).into_iter().fold(x, |x, zero| x.plus(zero, epsilon))
+        if let Some(scale) = side(Argument::Scale(wgemm::Of::C)) {
+            x = x.map(|x| x.divided(scale));
+        }
+        if let Some(zero_point) = side(Argument::ZeroPoint(wgemm::Of::C)) {
+            x = x.map(|x| x.plus(zero_point, epsilon));
+        }
+        x
     }
 }
 
@@ -186,14 +214,17 @@ const EPSILON: f64 = f32::EPSILON as f64 / 2.0;
 
 /// A power of two that brings typical sums to where activations bend and 8-bit types have range.
 fn alpha(case: &Case, samples: &[(Point, Sum)]) -> f32 {
-    let finite =
-        Vec::from_iter(samples.iter().map(|(_, sum)| sum.value).filter(|value| value.is_finite()));
-    let typical =
-        (finite.iter().map(|value| value * value).sum::<f64>() / finite.len() as f64).sqrt();
+    let sizes = samples.iter().map(|(_, sum)| (sum.value * sum.scale).abs());
+    let mut sizes = Vec::from_iter(sizes.filter(|size| size.is_normal()));
+    sizes.sort_by(f64::total_cmp);
+    let Some(typical) = sizes.get(sizes.len() * 2 / 3) else { return 1.0 };
     let wanted = match case.matrices[2].dtype() {
         DType::S32 if case.is_integer() && case.post_ops.is_empty() => return 1.0,
         DType::S32 | DType::S8 | DType::U8 if case.post_ops.is_empty() => 50.0,
+        DType::F32 | DType::BF16 if case.data == Data::Wild && case.post_ops.is_empty() => {
+            return 1.0;
+        }
         _ => 2.0,
     };
-    if typical.is_normal() { (wanted / typical).log2().round().exp2() as f32 } else { 1.0 }
+    (wanted / typical).log2().round().clamp(-120.0, 120.0).exp2() as f32
 }

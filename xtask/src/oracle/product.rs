@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use rayon::prelude::*;
 use wgemm::{Argument, Of};
 
-use super::{EPSILON, Tensor};
+use super::{EPSILON, Tensor, blocks};
 use crate::case::shape;
 
 /// An index on each of six axes.
@@ -20,15 +20,53 @@ pub struct Sum {
     /// The sum of the terms' magnitudes, and the root of the sum of their squares.
     pub magnitude: f64,
     pub norm: f64,
-    terms: usize,
+    /// As `magnitude`, where a weight with a minimum counts as the sizes of its parts. It is infinite
+    /// where the accuracy contract says nothing, because a decoded value is not normal in f32.
+    pub size: f64,
+    pub terms: usize,
+    /// The product of the scales that are constant along K. The other fields leave it out.
+    pub scale: f64,
+}
+
+/// A row of A or a column of B, less its zero points and times its scales along K.
+pub struct Line {
+    values: Vec<f64>,
+    /// Of each value, where they differ from its magnitude.
+    sizes: Option<Vec<f64>>,
+    scale: f64,
+    is_normal: bool,
+}
+
+impl Line {
+    pub fn new(values: Vec<f64>) -> Self {
+        // Data that is not finite is judged by IEEE's rules.
+        let is_normal =
+            values.iter().all(|&x| x == 0.0 || !x.is_finite() || (x as f32).is_normal());
+        Self { values, sizes: None, scale: 1.0, is_normal }
+    }
+
+    fn sizes(&self) -> &[f64] {
+        self.sizes.as_ref().unwrap_or(&self.values)
+    }
 }
 
 impl Sum {
-    pub fn of(a: &[f64], b: &[f64]) -> Self {
-        let terms = a.iter().zip(b).map(|(a, b)| a * b);
+    pub fn of(a: &Line, b: &Line) -> Self {
+        let terms = a.values.iter().zip(&b.values).map(|(a, b)| a * b);
         let [value, magnitude, squares] =
             terms.fold([0.0; 3], |[s, m, q], term| [s + term, m + term.abs(), q + term * term]);
-        Self { value, magnitude, norm: squares.sqrt(), terms: a.len() }
+        let size = match (&a.sizes, &b.sizes) {
+            _ if !(a.is_normal && b.is_normal) => f64::INFINITY,
+            (None, None) => magnitude,
+            _ => a.sizes().iter().zip(b.sizes()).map(|(a, b)| (a * b).abs()).sum(),
+        };
+        let (terms, scale) = (a.values.len(), a.scale * b.scale);
+        Self { value, magnitude, norm: squares.sqrt(), size, terms, scale }
+    }
+
+    /// An exact sum, as i32 wraps it.
+    pub fn wrapped(self) -> Self {
+        Self { value: f64::from(self.value as i64 as i32), ..self }
     }
 
     /// A bound on the error of summing in f32, in any order. Rounding errors add up like a random
@@ -91,17 +129,23 @@ pub fn grid(shape: [u64; 6], k: u64) -> Vec<Point> {
     })
 }
 
-/// The row of A or the column of B that an element of C needs, less zero points and times scales.
-fn line(tensors: &BTreeMap<Argument, Tensor>, of: Of, mut point: Point) -> Vec<f64> {
+/// The line that an element of C needs.
+fn line(tensors: &BTreeMap<Argument, Tensor>, of: Of, mut point: Point) -> Line {
     let (matrix, k_axis) = (&tensors[&Argument::Matrix(of)], 5 - of as usize);
     let [zero, scale] =
         [Argument::ZeroPoint(of), Argument::Scale(of)].map(|table| tensors.get(&table));
-    let mut line = matrix.line(point, k_axis);
-    for (k, value) in line.iter_mut().enumerate().filter(|_| zero.or(scale).is_some()) {
+    let grouped = scale.filter(|table| table.varies_along(k_axis));
+    let constant = scale.filter(|_| grouped.is_none() && matrix.extent(k_axis) > 0);
+    let entry = |table: Option<&Tensor>, point| table.map(|it| it.get_for(point, &matrix.matrix));
+
+    let mut values = matrix.line(point, k_axis);
+    for (k, value) in values.iter_mut().enumerate().filter(|_| zero.or(grouped).is_some()) {
         point[k_axis] = k as u64;
-        let entry =
-            |table: Option<&Tensor>| table.map(|table| table.get_for(point, &matrix.matrix));
-        *value = (*value - entry(zero).unwrap_or(0.0)) * entry(scale).unwrap_or(1.0);
+        *value =
+            (*value - entry(zero, point).unwrap_or(0.0)) * entry(grouped, point).unwrap_or(1.0);
     }
-    line
+    let sizes = (matrix.dtype().block_len() > 1).then(|| {
+        matrix.blocks(point, k_axis).flat_map(|it| blocks::sizes(matrix.dtype(), it)).collect()
+    });
+    Line { sizes, scale: entry(constant, point).unwrap_or(1.0), ..Line::new(values) }
 }

@@ -108,10 +108,37 @@ impl Tensor {
         self.get(point)
     }
 
-    /// Changes an element of 8 bits or more.
+    /// Changes an element that is not in a block.
     pub fn set(&mut self, point: Point, value: f64) {
-        let place = self.place(self.index(point), 1);
-        encode(self.dtype(), value, &mut self.bytes[place]);
+        let index = self.index(point);
+        if matches!(self.dtype(), DType::S4 | DType::U4) {
+            let (byte, shift) = (&mut self.bytes[self.guard + index as usize / 2], index % 2 * 4);
+            *byte = *byte & !(15 << shift) | (value as i32 as u8 & 15) << shift;
+        } else {
+            let place = self.place(index, 1);
+            encode(self.dtype(), value, &mut self.bytes[place]);
+        }
+    }
+
+    /// The bytes of the block that starts at `point`.
+    pub fn block(&mut self, point: Point) -> &mut [u8] {
+        let place = self.place(self.index(point), self.dtype().block_len());
+        &mut self.bytes[place]
+    }
+
+    pub fn extent(&self, axis: usize) -> u64 {
+        self.shape[axis]
+    }
+
+    pub fn varies_along(&self, axis: usize) -> bool {
+        self.shape[axis] > 1 && self.strides[axis] != 0
+    }
+
+    /// The first point of each line along `axis`.
+    pub fn lines(&self, axis: usize) -> impl Iterator<Item = Point> + use<> {
+        let mut starts = self.shape;
+        starts[axis] = 1;
+        (0..starts.iter().product()).map(move |index| unravel(index, &starts))
     }
 
     /// All elements along `axis` through `point`.
@@ -119,17 +146,27 @@ impl Tensor {
         point[axis] = 0;
         let (dtype, first, length) = (self.dtype(), self.index(point), self.shape[axis]);
         if dtype.block_len() > 1 {
-            let bytes = if length == 0 { &[] } else { &self.bytes[self.place(first, length)] };
-            return bytes
-                .chunks(dtype.bytes(1) as usize)
-                .flat_map(|block| blocks::dequantize(dtype, block))
-                .collect();
+            return self.blocks(point, axis).flat_map(|it| blocks::dequantize(dtype, it)).collect();
         }
         (0..length)
             .map(|k| {
                 decode(dtype, &self.bytes[self.guard..], (first + k * self.strides[axis]) as usize)
             })
             .collect()
+    }
+
+    /// The blocks along `axis` through `point`.
+    pub fn blocks(&self, mut point: Point, axis: usize) -> impl Iterator<Item = &[u8]> {
+        point[axis] = 0;
+        let length = self.shape[axis];
+        let bytes =
+            if length == 0 { &[] } else { &self.bytes[self.place(self.index(point), length)] };
+        bytes.chunks(self.dtype().bytes(1) as usize)
+    }
+
+    /// The same bytes, as a smaller matrix.
+    pub fn seen_as(&self, matrix: Matrix) -> Self {
+        Self { matrix, shape: shape(&matrix), bytes: self.bytes.clone(), ..*self }
     }
 
     /// This output with the bytes that a call left, if it changed none but its elements.
@@ -184,7 +221,7 @@ impl Tensor {
     }
 
     /// The stretches of bytes that its elements take.
-    fn runs(&self) -> Vec<Range<usize>> {
+    pub fn runs(&self) -> Vec<Range<usize>> {
         let (mut starts, mut length) = (self.shape, 1);
         while let Some(axis) = (0..6).find(|&axis| starts[axis] > 1 && self.strides[axis] == length)
         {
@@ -240,13 +277,8 @@ fn values(
 /// Any codes, under factors that keep weights near 1.
 fn random_block(dtype: DType, block: &mut [u8], draw: &mut impl FnMut() -> f64) {
     block.fill_with(|| (128.0 + 128.0 * draw()) as u8);
-    for &at in blocks::factor_places(dtype) {
-        encode(
-            DType::F16,
-            (1.0 + 0.5 * draw()) / blocks::largest_code(dtype),
-            &mut block[at..at + 2],
-        );
-    }
+    let factors = [draw(), draw()].map(|drawn| (1.0 + 0.5 * drawn) / blocks::largest_code(dtype));
+    blocks::set_factors(dtype, block, factors);
 }
 
 fn encode(dtype: DType, value: f64, bytes: &mut [u8]) {

@@ -49,6 +49,7 @@ pub struct GemmDesc {
     pub(crate) math: Math,
     pub(crate) unaligned: [bool; 3],
     pub(crate) aliased: bool,
+    pub(crate) invariant: bool,
     pub(crate) ranges: [Option<RangeInclusive<u64>>; 4],
 }
 
@@ -88,18 +89,17 @@ pub enum Sums {
     ColumnsOfB,
 }
 
-/// What a plan may do to f32 and bf16 inputs for speed. It is a permission, which a plan uses only
-/// where the device has matrix units and the model says that it pays.
+/// What a plan may do to f32 inputs for speed. It is a permission, which a plan uses only where the
+/// device has matrix units and the model says that it pays. No mode narrows the range.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Math {
     /// Nothing.
     #[default]
     Strict,
-    /// Round them to f16 as tiles load. Values beyond ±65,504 become infinite.
+    /// Round A and B to f16's 11 bits.
     F16,
-    /// Scale each row of A and column of B, and split it into high and low f16 terms. Errors are
-    /// then relative to the largest element of each row and column.
+    /// Where A or B is f32, multiply high and low f16 terms, which keeps about 21 bits.
     Split,
 }
 
@@ -115,6 +115,7 @@ impl GemmDesc {
             math: Math::Strict,
             unaligned: [false; 3],
             aliased: false,
+            invariant: false,
             ranges: [const { None }; 4],
         }
     }
@@ -160,6 +161,18 @@ impl GemmDesc {
     /// Sets the math mode.
     pub fn math(mut self, math: Math) -> Self {
         self.math = math;
+        self
+    }
+
+    /// Makes the bits of each row of C depend only on that row of A, on B and on the row's side
+    /// operands. M, the row's place and the rest of the batch then change nothing, and a bare A·Aᵀ is
+    /// exactly symmetric.
+    ///
+    /// This holds between plans on one device and driver, with the same
+    /// [`Preferences::tensor_ops`](crate::Preferences::tensor_ops). One order of summation serves every
+    /// M, which costs most speed with few rows. f32 and bf16 stay off the matrix units.
+    pub fn invariant(mut self) -> Self {
+        self.invariant = true;
         self
     }
 
@@ -223,14 +236,12 @@ impl GemmDesc {
     }
 }
 
-/// A line that `cargo xtask verify` and `bench` take. Any ranges follow as a comment.
+/// A line that `cargo xtask verify` and `bench` take.
 impl fmt::Display for GemmDesc {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}", super::Key(self))?;
-        let mut ranges = Axis::ALL.into_iter().zip(&self.ranges);
-        ranges.try_for_each(|(axis, range)| match range {
-            Some(range) => write!(f, " # {axis:?} from {}", range.start()),
-            None => Ok(()),
-        })
+        let key = super::Key(self);
+        key.write_flags(f)?;
+        key.write_further_flags(f)?;
+        key.write_shapes(f)
     }
 }

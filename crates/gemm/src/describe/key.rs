@@ -3,23 +3,32 @@
 use std::fmt::{self, Display, Formatter};
 
 use super::matrix::MAX_RANK;
-use crate::describe::{Argument, BinaryOp, GemmDesc, Math, Matrix, Of, PostOp, Sums, Table};
+use crate::describe::{Argument, Axis, BinaryOp, GemmDesc, Math, Matrix, Of, PostOp, Sums, Table};
 
 /// Prints as a line in the matmul syntax of oneDNN's benchdnn, with our own flags.
 pub struct Key<'a>(pub &'a GemmDesc);
 
 impl Display for Key<'_> {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let Self(desc) = self;
-        let rank = desc.matrices.iter().map(|matrix| matrix.shape().len()).fold(2, usize::max);
-        let axes = |values: &[u64; MAX_RANK]| join(&values[MAX_RANK - rank..], "x");
+        self.write_flags(f)?;
+        self.write_shapes(f)
+    }
+}
+
+impl Key<'_> {
+    pub(super) fn write_flags(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let (Self(desc), rank) = (self, self.rank());
         let mask = |matrix: &Matrix| -> u32 {
             let extents = matrix.shape[MAX_RANK - rank..].iter().enumerate();
             extents.map(|(axis, &extent)| u32::from(extent != 1) << axis).sum()
         };
 
         write!(f, "--reset --dt={}", join(desc.matrices.map(|matrix| matrix.dtype()), ":"))?;
-        write!(f, " --strides={}", join(desc.matrices.map(|matrix| axes(&matrix.strides)), ":"))?;
+        write!(
+            f,
+            " --strides={}",
+            join(desc.matrices.map(|matrix| self.axes(&matrix.strides)), ":")
+        )?;
 
         let (mut scales, mut zero_points) = (Vec::new(), Vec::new());
         for (argument, table) in &desc.tables {
@@ -66,6 +75,7 @@ impl Display for Key<'_> {
         let flags = [
             (desc.math == Math::F16, "--attr-fpmath=f16"),
             (desc.math == Math::Split, "--math=split"),
+            (desc.invariant, "--invariant"),
             (desc.beta, "--beta=0.5"),
             (sums == Some(Sums::RowsOfA), "--sum-ab=a"),
             (sums == Some(Sums::ColumnsOfB), "--sum-ab=b"),
@@ -75,7 +85,42 @@ impl Display for Key<'_> {
         for (_, flag) in flags.into_iter().filter(|(set, _)| *set) {
             write!(f, " {flag}")?;
         }
-        write!(f, " {}", join(desc.matrices.map(|matrix| axes(&matrix.shape)), ":"))
+        Ok(())
+    }
+
+    /// What a replay needs beyond the key: any ranges, and the strides of tables that are not dense.
+    pub(super) fn write_further_flags(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        let Self(desc) = self;
+        for (axis, range) in Axis::ALL.into_iter().zip(&desc.ranges) {
+            if let Some(range) = range {
+                write!(f, " --range={axis:?}:{}", range.start())?;
+            }
+        }
+        let unless_dense = |(_, table): (Argument, Table)| {
+            let (matrix, dense) =
+                (table.matrix(), Matrix::new(table.matrix().dtype(), table.matrix().shape));
+            let agrees = |axis: usize| {
+                matrix.shape[axis] == 1 || matrix.strides[axis] == dense.strides[axis]
+            };
+            if (0..MAX_RANK).all(agrees) { String::new() } else { self.axes(&matrix.strides) }
+        };
+        let strides = Vec::from_iter(desc.operands().skip(desc.matrices.len()).map(unless_dense));
+        if strides.iter().any(|strides| !strides.is_empty()) {
+            write!(f, " --table-strides={}", strides.join(":"))?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn write_shapes(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        write!(f, " {}", join(self.0.matrices.map(|matrix| self.axes(&matrix.shape)), ":"))
+    }
+
+    fn rank(&self) -> usize {
+        self.0.matrices.iter().map(|matrix| matrix.shape().len()).fold(2, usize::max)
+    }
+
+    fn axes(&self, values: &[u64; MAX_RANK]) -> String {
+        join(&values[MAX_RANK - self.rank()..], "x")
     }
 }
 

@@ -10,9 +10,9 @@ pub enum ScratchKey {
     Product(usize),
     /// `sum_ab`, likewise.
     Sums(usize),
-    /// A repacked or split copy of A or B.
+    /// A copy of A or B: repacked, or in f16.
     Packed(Of),
-    /// Split math's scale for each row of A or column of B.
+    /// The scale and the range of each line of a copy in f16.
     Scales(Of),
     /// The product that reads those copies.
     Child,

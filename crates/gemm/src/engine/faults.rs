@@ -82,7 +82,7 @@ fn tuning_throws_out_wrong_results_and_overruns() {
             .find(|algorithm| (algorithm.id().slices > 1) == split)
     });
     let faults = [
-        (whole, "vec4f(params.alpha)", "vec4f(1.25)".into()),
+        (whole, "params.alpha * x", "1.25 * x".into()),
         (split, PARTIAL_STORE, overrunning_store()),
     ];
     let faults = faults.map(|(algorithm, right, wrong)| {
@@ -120,9 +120,11 @@ fn wrong_matrices_are_left_out_and_inexact_ones_lose_only_integers() {
     assert_eq!(matrices_left(&[], "", ""), [true, true]);
     assert_eq!(matrices_left(&[false], "= coopLoadT<", "= coopLoad<"), [false, false]);
     // Sums that are a few units in the last place too small, and sums that went through f16.
-    let [read, inexact] = ["= vec4f(shared_patch[", "= 0.9999998 * vec4f(shared_patch["];
+    let [read, inexact] = ["= patch_quad(", "= 0.9999998 * patch_quad("];
     assert_eq!(matrices_left(&[false, true], read, inexact), [true, false]);
-    assert_eq!(matrices_left(&[false], read, "= 0.9995 * vec4f(shared_patch["), [false, false]);
+    assert_eq!(matrices_left(&[false], read, "= 0.9995 * patch_quad("), [false, false]);
+    let flushed = "= select(values, vec4<f16>(), abs(values) < vec4<f16>(0x1p-14));";
+    assert_eq!(matrices_left(&[false], "= values;", flushed), [false, false]);
 }
 
 /// The planner believes in more workgroup memory than the device has, so some kernels do not build.
@@ -185,7 +187,7 @@ fn checked_planning_tries_every_span_of_a_range_and_keeps_right_kernels() {
     assert!(engine.0.kernels.failures.read().is_empty());
 
     let fresh = self::engine(EngineOptions::default());
-    sabotage(&fresh, &layer(1), &any, "vec4f(params.alpha)", "vec4f(1.25)");
+    sabotage(&fresh, &layer(1), &any, "params.alpha * x", "1.25 * x");
     fresh.plan_checked(&layer(16).range(Axis::M, 1..=16), &any).unwrap();
     assert_eq!(fresh.0.kernels.failures.read().len(), 1);
 }

@@ -88,12 +88,17 @@ impl Engine {
         // Both types hold these exactly. Their sums are exact in f32, and far from it in f16.
         let mut random = fastrand::Rng::with_seed(1);
         let [a, b] = [M * K, K * N].map(|count| Vec::from_iter((0..count).map(|_| random.i8(..))));
-        let upload = |values: &[i8]| match family.integer {
-            true => runtime.upload(values),
-            false => runtime.upload(&Vec::from_iter(values.iter().copied().map(f16::from))),
+        // The range guard counts on f16's subnormal numbers, so every other row of A is made of them.
+        let row_scale = |row: usize| [1.0, f16::MIN_POSITIVE_SUBNORMAL.to_f32()][row % 2];
+        let upload = |values: &[i8], scale: &dyn Fn(usize) -> f32| {
+            let half = |(i, &value): (usize, &i8)| f16::from_f32(f32::from(value) * scale(i));
+            match family.integer {
+                true => runtime.upload(values),
+                false => runtime.upload(&Vec::from_iter(values.iter().enumerate().map(half))),
+            }
         };
-        let (a_buffer, b_buffer, c_buffer) =
-            (upload(&a)?, upload(&b)?, runtime.storage((4 * M * N) as u64)?);
+        let (a_buffer, b_buffer) = (upload(&a, &|i| row_scale(i / K))?, upload(&b, &|_| 1.0)?);
+        let c_buffer = runtime.storage((4 * M * N) as u64)?;
         runtime
             .submit(|pass| plan.record(pass, &GemmArgs::new(&a_buffer, &b_buffer, &c_buffer)))?;
 
@@ -103,9 +108,10 @@ impl Engine {
             let (exact, magnitude): (i32, i32) = (terms.clone().sum(), terms.map(i32::abs).sum());
             // What any order of summation in f32 may be off by, even one that truncates.
             let tolerance = (K + 8) as f32 * f32::EPSILON * magnitude as f32;
+            let unscaled = f32::from_bits(bits.cast_unsigned()) / row_scale(i / N);
             match family.integer {
                 true => bits == exact,
-                false => (f32::from_bits(bits.cast_unsigned()) - exact as f32).abs() <= tolerance,
+                false => (unscaled - exact as f32).abs() <= tolerance,
             }
         }))
     }

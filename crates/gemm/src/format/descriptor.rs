@@ -32,18 +32,34 @@ pub struct Blocks {
     /// Whether the scale is one stored f16, and not a product of two numbers.
     pub scale_is_f16: bool,
     pub has_minimums: bool,
+    /// The largest magnitude of a code.
+    pub largest_code: u64,
     /// How many pieces of 16 weights, 32 apart, keep their bits in the same bytes.
     pub pieces: u64,
 }
 
 impl Blocks {
     /// 32 weights with one f16 scale.
-    pub const SMALL: Self =
-        Self { alignment: 2, scale_len: 32, scale_is_f16: true, has_minimums: false, pieces: 1 };
+    pub const fn small(largest_code: u64) -> Self {
+        Self {
+            alignment: 2,
+            scale_len: 32,
+            scale_is_f16: true,
+            has_minimums: false,
+            largest_code,
+            pieces: 1,
+        }
+    }
+
+    /// The same with an f16 minimum.
+    pub const fn with_minimum(largest_code: u64) -> Self {
+        Self { alignment: 4, has_minimums: true, ..Self::small(largest_code) }
+    }
 
     /// 256 weights in eight sub-blocks, each with a scale and a minimum of six bits.
-    pub const SIX_BIT_FACTORS: Self =
-        Self { alignment: 16, scale_len: 32, scale_is_f16: false, has_minimums: true, pieces: 2 };
+    pub const fn six_bit_factors(largest_code: u64) -> Self {
+        Self { alignment: 16, scale_is_f16: false, pieces: 2, ..Self::with_minimum(largest_code) }
+    }
 
     /// What an operand's first byte must be a multiple of. Every loader reads at least whole words.
     pub const fn least_alignment(self) -> u64 {

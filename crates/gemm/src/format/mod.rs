@@ -74,8 +74,7 @@ impl DType {
 
     const fn descriptor(self) -> &'static Descriptor {
         const Q6_K: Blocks =
-            Blocks { scale_len: 16, scale_is_f16: false, pieces: 4, ..Blocks::SMALL };
-        const WITH_MINIMUM: Blocks = Blocks { alignment: 4, has_minimums: true, ..Blocks::SMALL };
+            Blocks { scale_len: 16, scale_is_f16: false, pieces: 4, ..Blocks::small(32) };
         match self {
             Self::F32 => const { &float("f32", 32, Types::F32) },
             Self::F16 => const { &float("f16", 16, Types::F16) },
@@ -85,14 +84,14 @@ impl DType {
             Self::U8 => const { &integer("u8", 8, 0, 255) },
             Self::S4 => const { &integer("s4", 4, -8, 7) },
             Self::U4 => const { &integer("u4", 4, 0, 15) },
-            Self::Q4_0 => const { &blocks("q4_0", 32, 18, Blocks::SMALL) },
-            Self::Q5_0 => const { &blocks("q5_0", 32, 22, Blocks::SMALL) },
-            Self::Q8_0 => const { &blocks("q8_0", 32, 34, Blocks::SMALL) },
-            Self::Q4K => const { &blocks("q4_k", 256, 144, Blocks::SIX_BIT_FACTORS) },
-            Self::Q5K => const { &blocks("q5_k", 256, 176, Blocks::SIX_BIT_FACTORS) },
+            Self::Q4_0 => const { &blocks("q4_0", 32, 18, Blocks::small(8)) },
+            Self::Q5_0 => const { &blocks("q5_0", 32, 22, Blocks::small(16)) },
+            Self::Q8_0 => const { &blocks("q8_0", 32, 34, Blocks::small(128)) },
+            Self::Q4K => const { &blocks("q4_k", 256, 144, Blocks::six_bit_factors(15)) },
+            Self::Q5K => const { &blocks("q5_k", 256, 176, Blocks::six_bit_factors(31)) },
             Self::Q6K => const { &blocks("q6_k", 256, 210, Q6_K) },
-            Self::Q4_1 => const { &blocks("q4_1", 32, 20, WITH_MINIMUM) },
-            Self::Q5_1 => const { &blocks("q5_1", 32, 24, WITH_MINIMUM) },
+            Self::Q4_1 => const { &blocks("q4_1", 32, 20, Blocks::with_minimum(15)) },
+            Self::Q5_1 => const { &blocks("q5_1", 32, 24, Blocks::with_minimum(31)) },
         }
     }
 
@@ -133,6 +132,11 @@ impl DType {
 
     pub(crate) const fn is_integer(self) -> bool {
         self.integer_range().is_some()
+    }
+
+    /// Whether it has all of f32's exponents.
+    pub(crate) const fn spans_f32(self) -> bool {
+        matches!(self, Self::F32 | Self::BF16)
     }
 
     pub(crate) const fn is_blocks(self) -> bool {

@@ -5,47 +5,11 @@ use arrayvec::ArrayVec;
 use super::binding::Binding;
 use super::config::KernelConfig;
 use super::epilogue::Node;
-use crate::describe::{Argument, MAX_OPERANDS, MAX_POST_OPS, PostOp};
+use super::role::{MAX_PORTS, names};
+use crate::describe::{Argument, PostOp};
 
 /// The variable that holds `Params`.
 pub const PARAMS: &str = "params";
-
-/// What something is called in WGSL.
-#[derive(Clone, Copy)]
-pub struct Names {
-    /// Its namespace, and its member of `Params`.
-    pub operand: &'static str,
-    /// Its storage buffer.
-    pub binding: &'static str,
-}
-
-macro_rules! named {
-    ($($part:literal),*) => {
-        Names { operand: concat!($($part),*), binding: concat!($($part,)* "_binding") }
-    };
-}
-
-/// The binding that holds the gathered operands.
-pub const GATHERED: Names = named!("gathered");
-
-pub fn names(role: Argument) -> Names {
-    macro_rules! numbered {
-        ($($index:literal)*) => { [$(named!("post", $index)),*] };
-    }
-    const POST_OPS: [Names; MAX_POST_OPS] = numbered!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31);
-    const MATRICES: [Names; 3] = [named!("a"), named!("b"), named!("c")];
-    const SCALES: [Names; 3] = [named!("a_scale"), named!("b_scale"), named!("c_scale")];
-    const ZERO_POINTS: [Names; 3] = [named!("a_zero"), named!("b_zero"), named!("c_zero")];
-    match role {
-        Argument::Matrix(of) => MATRICES[of as usize],
-        Argument::Scale(of) => SCALES[of as usize],
-        Argument::ZeroPoint(of) => ZERO_POINTS[of as usize],
-        Argument::PostOp(index) => POST_OPS[index],
-        Argument::Bias => named!("bias"),
-        Argument::Sums => named!("sum_ab"),
-        Argument::Scratch => named!("scratch"),
-    }
-}
 
 /// A struct of 32-bit members that WGSL declares with the same names, in the same order.
 macro_rules! shared_struct {
@@ -138,7 +102,7 @@ pub struct Arguments<'a> {
 }
 
 /// An operand or post-op has at most 11 words, and there are at most 20 others.
-pub type Words = ArrayVec<u32, { 11 * MAX_OPERANDS + 20 }>;
+pub type Words = ArrayVec<u32, { 11 * MAX_PORTS + 20 }>;
 
 #[inline]
 pub fn pack(fields: &[Field], arguments: &Arguments<'_>, packed: &mut Words) {

@@ -4,6 +4,7 @@ use wgemm_kernel::{BinaryKernel, CompileError};
 
 use super::compose::Source;
 use super::config::{Body, KernelConfig, Product};
+use super::guard::Guard;
 use super::mainloop::Folding;
 use super::stages::PREPARE_THREADS;
 use crate::format::DType;
@@ -29,7 +30,8 @@ impl KernelConfig {
         // - Division: divisors are constants, or counts of tiles, slices and matrices, which are at least 1.
         // - Private and workgroup arrays: indices are made of constants and the thread's index. A
         //   subgroup's index is first reduced modulo the kernel's grid of subgroups, so it is in range
-        //   whatever size of subgroup the driver picks.
+        //   whatever size of subgroup the driver picks. The range guard's list is cut at its length, and
+        //   holds only places inside C.
         // - Workgroup memory is written before the barrier that precedes its reads.
         // - Loops are over constants or over K, which is at most 2^30.
         // `cargo xtask backends` runs the kernels with exact-size buffers under AddressSanitizer.
@@ -70,6 +72,7 @@ impl KernelConfig {
         let threads = match &self.body {
             Body::Product(product) => {
                 compose_arithmetic(product.folding, &mut source);
+                source.global().constant("IS_INVARIANT", product.invariant);
                 product.main_loop().compose(self, product, &mut source);
                 self.compose_gemm(product.accumulator, &mut source);
                 product.threads
@@ -98,6 +101,9 @@ impl KernelConfig {
         self.compose_epilogue(source);
         source
             .global()
+            .constant("GUARDED", self.guard().is_some())
+            .constant("UNSCALES", self.guard().is_some_and(Guard::scales))
+            .constant("CHECKS_SUMS", self.guard().is_some_and(Guard::checks_sums))
             .alias("Accumulator", if accumulator.is_float() { "f32" } else { "i32" })
             .include("schedulers/dense.wgsl")
             .include("gemm.wgsl");

@@ -2,16 +2,16 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::abi::{GATHERED, names};
 use super::compose::{Scope, Source};
 use super::config::KernelConfig;
+use super::role::{GATHERED, Role, names};
 use crate::describe::Argument;
 use crate::format::DType;
 
 /// One operand of a kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Port {
-    pub role: Argument,
+    pub role: Role,
     pub dtype: DType,
     pub binding: Binding,
     /// Of a table: its group along M, N and K, or zero where it does not vary.
@@ -146,8 +146,10 @@ impl KernelConfig {
                 }
                 Binding::Immediate => {}
             }
-            if port.role.is_table() {
-                compose_table(&mut scope, port);
+            if let Role::Operand(argument) = port.role
+                && argument.is_table()
+            {
+                compose_table(&mut scope, argument, port);
             }
         }
         if self.gathers() {
@@ -198,9 +200,9 @@ fn compose_hosts(scope: &mut Scope<'_>, name: &str, hosts: &[&str]) {
         .declare(&format!("fn store_to_host(index: u32, words: vec4u) {{ {stores} }}"));
 }
 
-fn compose_table(scope: &mut Scope<'_>, port: &Port) {
+fn compose_table(scope: &mut Scope<'_>, argument: Argument, port: &Port) {
     // As indices into a point (m, n, k).
-    let [rows, columns] = [[0, 2], [1, 2], [0, 1]][port.role.owner() as usize];
+    let [rows, columns] = [[0, 2], [1, 2], [0, 1]][argument.owner() as usize];
     scope
         .constant("IS_IMMEDIATE", port.binding == Binding::Immediate)
         .constant("ROW_AXIS", rows)

@@ -6,8 +6,10 @@ use wgpu::{Backend, Features};
 
 use super::binding::Port;
 use super::epilogue::Node;
+use super::guard::Guard;
 use super::loader::Loader;
 use super::mainloop::{self, Folding, MainLoop};
+use super::role::Role;
 use super::stages::{Preparation, Reduction};
 use crate::capabilities::Capabilities;
 use crate::describe::{Argument, Of};
@@ -45,6 +47,10 @@ pub struct Product {
     pub folding: Option<Folding>,
     /// The matrix whose lines it sums for `sum_ab`.
     pub summed: Option<Of>,
+    /// Only a product that narrows to f16 what may not fit there has this.
+    pub guard: Option<Guard>,
+    /// Whether every tile must add up its terms in the same order.
+    pub invariant: bool,
 }
 
 /// What a kernel's text takes from the device.
@@ -100,8 +106,16 @@ impl KernelConfig {
         }
     }
 
-    pub fn port(&self, role: Argument) -> Option<&Port> {
+    pub fn port(&self, role: impl Into<Role>) -> Option<&Port> {
+        let role = role.into();
         self.ports.iter().find(|port| port.role == role)
+    }
+
+    pub fn guard(&self) -> Option<&Guard> {
+        match &self.body {
+            Body::Product(product) => product.guard.as_ref(),
+            Body::Reduce(_) | Body::Prepare(_) => None,
+        }
     }
 
     pub fn matrix(&self, of: Of) -> &Port {

@@ -3,8 +3,10 @@
 use super::binding::{Access, Binding, Element, Port};
 use super::config::{Body, KernelConfig, Product, Target};
 use super::epilogue::{self, Encoding, Node};
+use super::guard::Guard;
 use super::loader::Loader;
 use super::mainloop::Entry;
+use super::role::Role;
 use super::stages::{Preparation, Reduction};
 use crate::capabilities::Capabilities;
 use crate::describe::{Argument, Of};
@@ -35,6 +37,8 @@ impl Configurator<'_> {
             accumulator: problem.accumulator_type(),
             folding: problem.is_integer().then(|| main_loop.folding(problem)),
             summed: sums.map(|view| view.role.owner()),
+            guard: Guard::of(problem).filter(|_| main_loop.uses_matrices()),
+            invariant: problem.invariant,
         };
 
         let inputs = problem.inputs().iter().zip(product.loaders);
@@ -44,6 +48,11 @@ impl Configurator<'_> {
         ports.push(partials.map_or_else(|| self.c(), |view| output(&view, Element::Vector(4))));
         ports.extend(self.tables(|view| view.in_main_loop() || partials.is_none()));
         ports.extend(sums.map(|view| as_role(Argument::Sums, output(&view, Element::Word))));
+        for original in problem.originals.iter().flatten() {
+            let of = original.view.role.owner();
+            ports.push(as_role(Role::Wide(of), self.input(&original.view, Element::Word)));
+            ports.push(as_role(Role::Ranges(of), self.input(&original.ranges, Element::Vector(4))));
+        }
 
         // Any inputs may share a buffer, and wgpu lets a dispatch use a buffer in one way only, so
         // all are pinned or none.
@@ -64,6 +73,8 @@ impl Configurator<'_> {
     /// The reduction of `slices` slices of `partials`, or with none, the product for K = 0.
     pub fn reduce(&self, partials: Option<(View, u64)>, slices: u64) -> Configured {
         let (slices, length) = partials.map_or((0, 0), |(_, length)| (slices, length));
+        // How the slices are added up must not depend on the size of an invariant C.
+        let length = if self.problem.invariant { u64::MAX } else { length };
         let reduction = Reduction::new(self.problem.accumulator_type(), slices, length);
         let input =
             partials.map(|(view, _)| as_role(Argument::A, self.input(&view, Element::Vector(4))));
@@ -74,22 +85,20 @@ impl Configurator<'_> {
     }
 
     pub fn prepare(&self, prepare: &Prepare) -> Configured {
-        let Prepare { source, target, axes: [line, along], split, .. } = prepare;
-        let loader = match split {
-            Some(_) => Loader { k_major: true, ..self.loader(source, *along, 4) },
+        let Prepare { source, target, axes: [line, along], narrowed, .. } = prepare;
+        let loader = match narrowed {
+            Some(_) => self.loader(source, *along, 8),
             None => Loader::strided(source.dtype.widest_vector() as u32),
         };
-        let preparation = Preparation {
-            loader,
-            transposes: source.strides[*line] < source.strides[*along],
-            low_terms: split.as_ref().map(|(terms, _)| terms.clone()),
-        };
+        let transposes = source.strides[*line] < source.strides[*along];
+        let terms = narrowed.map(|original| original.terms);
+        let preparation = Preparation::new(loader, transposes, terms, self.problem.extents[*along]);
         let mut ports = vec![
             as_role(Argument::A, self.input(source, loader.element(source.dtype))),
             as_role(Argument::C, output(target, Element::Vector(4))),
         ];
-        let scales = split.as_ref().map(|(_, view)| output(view, Element::Word));
-        ports.extend(scales.map(|scales| as_role(Argument::Scale(Of::C), scales)));
+        let ranges = narrowed.map(|original| output(&original.ranges, Element::Vector(4)));
+        ports.extend(ranges.map(|ranges| as_role(Role::Ranges(Of::C), ranges)));
         self.finish(Body::Prepare(preparation), ports, Vec::new())
     }
 
@@ -149,7 +158,7 @@ fn output(view: &View, element: Element) -> (Port, View) {
 
 fn bound(view: &View, element: Element, access: Access) -> (Port, View) {
     let port = Port {
-        role: view.role,
+        role: view.role.into(),
         dtype: view.dtype,
         binding: Binding::Own { element, access, shareable: false },
         groups: [0; 3],
@@ -159,8 +168,8 @@ fn bound(view: &View, element: Element, access: Access) -> (Port, View) {
 }
 
 /// The same view, under another name in the kernel.
-fn as_role(role: Argument, (port, view): (Port, View)) -> (Port, View) {
-    (Port { role, ..port }, view)
+fn as_role(role: impl Into<Role>, (port, view): (Port, View)) -> (Port, View) {
+    (Port { role: role.into(), ..port }, view)
 }
 
 /// Marks the ports whose bindings could overlap in a call: the writable ones in the caller's

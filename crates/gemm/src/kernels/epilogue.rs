@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::binding::{Element, compose_format};
 use super::compose::Source;
 use super::config::KernelConfig;
-use super::names;
+use super::role::names;
 use crate::describe::{Argument, BinaryOp, Of, PostOp};
 use crate::format::DType;
 use crate::problem::Problem;
@@ -15,7 +15,7 @@ use crate::problem::Problem;
 /// One step on `x`, the value so far. Its numbers are not in it: they reach the shader as data.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Node {
-    /// Starts `x` as the accumulator times alpha, and times these scales.
+    /// Starts `x` as the accumulator times these scales, of which there are at most two, and times alpha.
     Scale(Vec<Argument>),
     /// `op(x, table)`, from `epilogue/binary.wgsl`.
     Binary(BinaryOp, Argument),
@@ -98,9 +98,12 @@ impl Node {
         let post = |index: usize| names(Argument::PostOp(index)).operand;
         match self {
             Self::Scale(tables) => {
-                let scales =
-                    String::from_iter(tables.iter().map(|&it| format!(" * {}", values(it))));
-                format!("var x = vec4f(params.alpha){scales} * vec4f(sum);")
+                let scaled = match Vec::from_iter(tables.iter().copied().map(values)).as_slice() {
+                    [] => "vec4f(sum)".into(),
+                    [scale] => format!("vec4f(sum) * {scale}"),
+                    both => format!("times_scales(vec4f(sum), {})", both.join(", ")),
+                };
+                format!("var x = times_alpha({scaled});")
             }
             Self::Binary(op, table) => format!("x = op_{}(x, {});", op.name(), values(*table)),
             Self::Unary { function, post_op: None } => format!("x = op_{function}(x);"),
@@ -134,6 +137,7 @@ impl KernelConfig {
         let post_ops = nodes.iter().filter(|node| node.is_post_op()).count();
         let is_short =
             c.element() != Some(Element::Atomic) && post_ops <= 4 && !self.target.compact;
+        let bias = self.port(Argument::Bias);
         let reads_memory = reads_c || !tables.is_empty();
         source
             .global()
@@ -142,7 +146,8 @@ impl KernelConfig {
             .constant("READS_C", reads_c)
             .constant("ALWAYS_READS_C", always_reads_c)
             .constant("INPUTS_MAY_BE_C", reads_c || (self.aliased && !tables.is_empty()))
-            .constant("HAS_BIAS", self.port(Argument::Bias).is_some())
+            .constant("HAS_BIAS", bias.is_some())
+            .constant("HAS_FLOAT_BIAS", bias.is_some_and(|port| port.dtype.is_float()))
             .constant("HAS_C_ZERO_POINT", self.port(Argument::ZeroPoint(Of::C)).is_some())
             .declare(&declare_inputs(&tables))
             .declare(&declare_apply_nodes(nodes))

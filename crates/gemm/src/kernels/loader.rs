@@ -2,11 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::binding::{Element, Port};
-use super::compose::Source;
+use super::binding::{Element, Port, compose_format};
+use super::compose::{Scope, Source};
 use super::config::KernelConfig;
 use super::configure::Configurator;
-use super::names;
+use super::role::{Role, names};
 use crate::describe::{Argument, Of};
 use crate::format::DType;
 use crate::problem::{K, View, power_of_two_in};
@@ -39,6 +39,8 @@ pub struct Input<'a> {
     pub of: Of,
     pub loader: Loader,
     pub converter: Converter,
+    /// Whether this is the range guard's second reading of it, and not the main loop's.
+    is_wide: bool,
 }
 
 impl Loader {
@@ -77,13 +79,28 @@ impl Configurator<'_> {
     }
 }
 
-impl Input<'_> {
-    pub fn namespace(&self) -> &'static str {
-        names(Argument::Matrix(self.of)).operand
+impl<'a> Input<'a> {
+    pub fn new(kernel: &'a KernelConfig, of: Of, loader: Loader, converter: Converter) -> Self {
+        Self { kernel, of, loader, converter, is_wide: false }
+    }
+
+    /// As the wide path reads it: the caller's own elements, a quad at a time, in f32.
+    pub fn wide(kernel: &'a KernelConfig, of: Of) -> Self {
+        Self { is_wide: true, ..Self::new(kernel, of, Loader::strided(4), Converter::F32) }
+    }
+
+    /// Its namespace. A wide input's lies within the main loop's, and shares its tables.
+    pub fn scope<'s>(&self, source: &'s mut Source) -> Scope<'s> {
+        let main = names(Argument::Matrix(self.of)).operand;
+        match self.is_wide {
+            true => source.namespace_within(names(Role::Wide(self.of)).operand, main),
+            false => source.namespace(main),
+        }
     }
 
     pub fn dtype(&self) -> DType {
-        self.kernel.matrix(self.of).dtype
+        let original = self.kernel.port(Role::Wide(self.of)).filter(|_| self.is_wide);
+        original.unwrap_or(self.kernel.matrix(self.of)).dtype
     }
 
     /// Whether it applies any scales or zero points from tables.
@@ -104,7 +121,13 @@ impl Input<'_> {
     pub fn compose_with_late_scales(&self, source: &mut Source, scales_late: bool) {
         let (dtype, Loader { k_major, width, contiguous, pieces }) = (self.dtype(), self.loader);
         let has_table = |role| self.kernel.loop_table(role).is_some();
-        let mut scope = source.namespace(self.namespace());
+        let is_copied = self.kernel.port(Role::Wide(self.of)).is_some();
+        let narrowing = self.kernel.guard().map(|guard| guard.inputs[self.of as usize]);
+        let mut scope = self.scope(source);
+        if self.is_wide && !is_copied {
+            compose_format(&mut scope, dtype);
+            scope.include("bindings/by_words.wgsl");
+        }
         scope
             .constant("AXIS", self.of as u32)
             .constant("K_MAJOR", k_major)
@@ -115,6 +138,7 @@ impl Input<'_> {
             .constant("UNIFORM_TABLES", self.has_uniform_tables())
             .constant("SCALES_LATE", scales_late)
             .constant("IS_BARE_F16", dtype == DType::F16 && !self.has_tables())
+            .constant("HAS_LOW_COPY", is_copied && narrowing.is_some_and(|it| it.has_low_term))
             // Integer products apply these two to their sums.
             .constant("HAS_LATE_ZERO_POINTS", has_table(Argument::ZeroPoint(self.of)))
             .constant("HAS_GROUP_SCALES", has_table(Argument::Scale(self.of)))

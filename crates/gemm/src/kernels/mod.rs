@@ -7,15 +7,19 @@ mod compose;
 mod config;
 mod configure;
 mod epilogue;
+mod guard;
 mod loader;
 pub mod mainloop;
+mod role;
 mod stages;
 #[cfg(test)]
 mod tests;
 
-pub use abi::{Arguments, Field, GATHERED, PARAMS, Placement, Scalars, names, pack};
+pub use abi::{Arguments, Field, PARAMS, Placement, Scalars, pack};
 pub use assemble::{generator, words};
 pub use binding::{Binding, Shareable};
 pub use config::{Body, KernelConfig};
 pub use configure::Configurator;
+pub use guard::Guard;
+pub use role::{GATHERED, MAX_PORTS, names};
 pub use stages::PREPARE_THREADS;

@@ -8,9 +8,10 @@ use super::loader::{Converter, Input, Loader};
 use crate::describe::{Argument, Of};
 use crate::format::DType;
 
-/// The lines that a workgroup of a preparing stage covers, and its threads.
-const PREPARE_LINES: u32 = 8;
 pub const PREPARE_THREADS: u32 = 256;
+
+/// The elements of a line that a thread of the narrowing stage fetches at once.
+const NARROWED_AT_ONCE: u64 = 16;
 
 /// Adds up partial sums and runs the epilogue. With no port A, it is the product for K = 0.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -19,14 +20,16 @@ pub struct Reduction {
     pub threads_per_quad: u32,
 }
 
-/// Copies an operand to scratch, or splits it for split math.
+/// Copies an operand to scratch, as it is or narrowed to f16.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Preparation {
     pub loader: Loader,
     /// Whether the source's neighbours are in different lines of the target.
     pub transposes: bool,
-    /// For split math, whether each term is the low one.
-    pub low_terms: Option<Vec<bool>>,
+    /// The lines that a workgroup covers.
+    pub lines: u32,
+    /// If it narrows, the terms of the copy.
+    pub terms: Option<u32>,
 }
 
 impl Reduction {
@@ -52,25 +55,35 @@ impl Reduction {
 }
 
 impl Preparation {
+    /// For lines of `length` elements.
+    pub fn new(loader: Loader, transposes: bool, terms: Option<u32>, length: u64) -> Self {
+        // A line is narrowed by one workgroup, so a long one gets all of its threads.
+        let threads_per_line = length.div_ceil(NARROWED_AT_ONCE);
+        let lines = match threads_per_line {
+            _ if terms.is_none() => 8,
+            _ if transposes => 16,
+            0..=8 => 32,
+            9..=64 => 8,
+            _ => 1,
+        };
+        Self { loader, transposes, lines, terms }
+    }
+
     pub fn name(&self) -> &'static str {
-        if self.low_terms.is_some() { "split-math" } else { "repack" }
+        if self.terms.is_some() { "narrow" } else { "repack" }
     }
 
     pub fn tile(&self) -> [u32; 3] {
-        [PREPARE_LINES, 1, PREPARE_THREADS / PREPARE_LINES * self.loader.width]
+        [self.lines, 1, PREPARE_THREADS / self.lines * self.loader.width]
     }
 
     pub(super) fn compose(&self, kernel: &KernelConfig, source: &mut Source) {
-        Input { kernel, of: Of::A, loader: self.loader, converter: Converter::F32 }.compose(source);
+        Input::new(kernel, Of::A, self.loader, Converter::F32).compose(source);
         let mut scope = source.global();
         scope.constant("TRANSPOSES", self.transposes);
         scope.include("schedulers/lines.wgsl").include("stages/prepare.wgsl");
-        match &self.low_terms {
-            Some(terms) => {
-                let low_bits = terms.iter().rfold(0, |bits, &is_low| 2 * bits + u32::from(is_low));
-                scope.constant("TERMS", terms.len() as u32).constant("LOW_TERMS", low_bits);
-                scope.include("stages/split.wgsl")
-            }
+        match self.terms {
+            Some(terms) => scope.constant("TERMS", terms).include("stages/narrow.wgsl"),
             None => scope.include("stages/repack.wgsl"),
         };
     }

@@ -108,7 +108,11 @@ impl<'a> Context<'_, 'a> {
             _ => return Err(Error::Missing { argument: view.role }),
         };
         let first = first + view.offset(&window.start);
-        let end = ((first + view.span(&window.extents)) * bits).div_ceil(8);
+        let end = match view.source {
+            // A line of a copy may be followed by its low term.
+            Source::Scratch(_) => slice.offset() + slice.size(),
+            _ => ((first + view.span(&window.extents)) * bits).div_ceil(8),
+        };
         let end = (end + word - 1) & !(word - 1);
         if end > slice.buffer().size() {
             return Err(Error::PartialWord { argument, word, needed: end });

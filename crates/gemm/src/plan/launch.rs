@@ -9,9 +9,8 @@ use wgemm_catalog::Hardware;
 use wgemm_kernel::{Arg, Dispatch, Kernel};
 use wgpu::BufferSlice;
 
-use crate::describe::MAX_OPERANDS;
 use crate::error::Result;
-use crate::kernels::{KernelConfig, PARAMS};
+use crate::kernels::{KernelConfig, MAX_PORTS, PARAMS};
 use crate::select::Pace;
 
 /// Most calls are one dispatch.
@@ -149,7 +148,7 @@ fn bind<'a>(
     buffers: impl Iterator<Item = (&'static str, BufferSlice<'a>)>,
     params: &'a [u32],
 ) -> Result<Dispatch> {
-    let mut args = ArrayVec::<Arg<'_>, { MAX_OPERANDS + 2 }>::new();
+    let mut args = ArrayVec::<Arg<'_>, { MAX_PORTS + 2 }>::new();
     args.extend(buffers.map(|(name, slice)| Arg::buffer(name, slice)));
     args.push(Arg::bytes(PARAMS, params));
     Ok(kernel.bind(workgroups, &args)?.expect("a launch has workgroups"))

@@ -8,7 +8,7 @@ use super::stage::{Stage, Work};
 use crate::describe::{PostOp, ScratchKey};
 use crate::error::Result;
 use crate::kernels::{Body, Configurator, KernelConfig};
-use crate::problem::{Extents, K, M, N, Prepare, View, Window, is_empty};
+use crate::problem::{Extents, K, M, N, Original, Prepare, View, Window, is_empty};
 use crate::select::{Pace, Planner, Route};
 
 #[derive(Clone, Debug)]
@@ -79,7 +79,7 @@ impl Node {
                 registry.book(key, bytes, align)?;
             }
             for prepare in &route.staged.prepares {
-                let whole = Configurator { extents, window: extents, ..configure };
+                let whole = Configurator { window: extents, ..configure };
                 prepare_stages.push(Stage::new(whole.prepare(prepare), kernels));
             }
             registry.nest(ScratchKey::Child, &child)?;
@@ -119,7 +119,7 @@ impl Node {
             }
             let window = Window::whole(Prepare::extents(&prepare.source, extents));
             let [lines, length] = prepare.axes.map(|axis| extents[axis]);
-            let k0 = if prepare.split.is_some() { length } else { stage.tile[2].into() };
+            let k0 = if prepare.narrowed.is_some() { length } else { stage.tile[2].into() };
             let work = Work {
                 axes: Some(prepare.axes),
                 sizes: [lines, 1, length],
@@ -128,8 +128,7 @@ impl Node {
             };
             stage.launch(context, &work)?;
         }
-        let extents = Prepare::child_extents(&self.prepares, *extents);
-        self.product.run(&mut context.child(ScratchKey::Child)?, &extents, factors)
+        self.product.run(&mut context.child(ScratchKey::Child)?, extents, factors)
     }
 
     /// The indices of its kernels, the main one first.
@@ -141,12 +140,12 @@ impl Node {
     /// A line for each stage.
     pub fn describe(&self, kernels: &[KernelConfig]) -> Vec<String> {
         let Product { window, main, slices, reduce, gathered, .. } = &self.product;
-        let prepares = self.prepares.iter().map(|Prepare { source, split, .. }| match split {
-            Some((terms, _)) => {
-                format!("scale and split {} into {} f16 terms", source.role, terms.len())
-            }
-            None => format!("repack {}", source.role),
-        });
+        let prepares =
+            self.prepares.iter().map(|Prepare { source, narrowed, .. }| match narrowed {
+                Some(Original { terms: 1, .. }) => format!("scale {} into f16", source.role),
+                Some(_) => format!("scale and split {} into two f16 terms", source.role),
+                None => format!("repack {}", source.role),
+            });
         let gathers = gathered.iter().map(|view| format!("gather {}", view.role));
         let main = main.iter().filter_map(|stage| match &kernels[stage.kernel].body {
             Body::Product(product) => Some(format!(

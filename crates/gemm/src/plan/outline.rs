@@ -3,13 +3,13 @@
 use std::fmt;
 use std::ops::RangeInclusive;
 
-use wgemm_catalog::{AlgorithmDesc, Hardware};
+use wgemm_catalog::{AlgorithmDesc, AlgorithmId, Hardware};
 use wgemm_scratch::Registry;
 
 use super::choice::{Chooser, Failures};
 use super::node::Node;
 use crate::describe::{Argument, Axis, GemmDesc, ScratchKey};
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::kernels::KernelConfig;
 use crate::problem::Problem;
 use crate::select::{Planner, Preferences};
@@ -64,9 +64,22 @@ impl Outline {
         let binding_align =
             planner.capabilities().limits.min_storage_buffer_offset_alignment.max(16).into();
         let (mut kernels, mut registry, mut cases) = (Vec::new(), Registry::new(), Vec::new());
-        let mut chooser = Chooser { planner, preferences, failures, kernels: &mut kernels };
-        for index in 0..bounds.iter().map(|bounds| bounds.len().max(1)).product() {
-            let chosen = chooser.choose(&product, sums.as_ref(), sizes_of_case(&bounds, index))?;
+        let count = bounds.iter().map(|bounds| bounds.len().max(1)).product();
+        // An algorithm is named for the largest sizes. Where it cannot run smaller ones, the model
+        // chooses one that needs no more scratch.
+        let named_scratch =
+            preferences.config.algorithm.scratch_size().min(preferences.max_scratch);
+        let automatic = preferences.algorithm(AlgorithmId::AUTO).max_scratch(named_scratch);
+        for index in 0..count {
+            let mut choose = |preferences| {
+                let mut chooser = Chooser { planner, preferences, failures, kernels: &mut kernels };
+                chooser.choose(&product, sums.as_ref(), sizes_of_case(&bounds, index))
+            };
+            let may_give_way = preferences.id() != AlgorithmId::AUTO && index + 1 < count;
+            let chosen = match choose(preferences) {
+                Err(Error::Rejected { .. }) if may_give_way => choose(&automatic)?,
+                chosen => chosen?,
+            };
             // No two nodes are live together, so they all share one range of scratch.
             let keys = [ScratchKey::Product(index), ScratchKey::Sums(index)];
             for ((chosen, key), step) in chosen.iter().zip(keys).zip(2 * index as u32..) {

@@ -6,10 +6,11 @@ use wgpu::BufferSlice;
 use super::context::Context;
 use super::launch::Request;
 use super::sharing;
-use crate::describe::{Argument, MAX_OPERANDS, PostOp, ScratchKey};
+use crate::describe::{Argument, PostOp, ScratchKey};
 use crate::error::Result;
 use crate::kernels::{
-    Arguments, Binding, Field, GATHERED, KernelConfig, Placement, Scalars, Shareable, names, pack,
+    Arguments, Binding, Field, GATHERED, KernelConfig, MAX_PORTS, Placement, Scalars, Shareable,
+    names, pack,
 };
 use crate::problem::{K, M, N, Source, View, Window, batches};
 use crate::select::Pace;
@@ -28,10 +29,10 @@ pub struct Stage {
 /// What a launch gives its kernel for the ports.
 #[derive(Default)]
 struct Operands<'a> {
-    buffers: ArrayVec<(&'static str, BufferSlice<'a>), { MAX_OPERANDS + 1 }>,
+    buffers: ArrayVec<(&'static str, BufferSlice<'a>), { MAX_PORTS + 1 }>,
     /// These two are those of [`Arguments`].
-    placements: ArrayVec<Placement, MAX_OPERANDS>,
-    words: ArrayVec<u32, MAX_OPERANDS>,
+    placements: ArrayVec<Placement, MAX_PORTS>,
+    words: ArrayVec<u32, MAX_PORTS>,
 }
 
 /// What one launch of a stage covers.

@@ -4,6 +4,7 @@
 //! and B, merging axes and cutting windows are then the same few lines for all operands.
 
 mod check;
+mod narrowing;
 mod normalise;
 mod overlap;
 mod staging;
@@ -12,9 +13,10 @@ mod window;
 
 use std::fmt;
 
+pub use narrowing::Original;
 pub use staging::{Prepare, REPACK_NAMES, Staged};
 pub use view::{Source, View};
-pub use window::Window;
+pub use window::{Window, longest_line};
 
 use crate::describe::{Argument, Axis, Math, Of, PostOp};
 use crate::format::DType;
@@ -42,6 +44,10 @@ pub struct Problem {
     pub beta: bool,
     pub math: Math,
     pub aliased: bool,
+    /// Whether a row's bits must depend on nothing but that row and B.
+    pub invariant: bool,
+    /// For A and B, where the view is a copy in f16.
+    pub originals: [Option<Original>; 2],
 }
 
 impl Problem {
@@ -123,35 +129,6 @@ impl Problem {
     /// The scales and zero points of A or B that the main loop applies.
     pub fn loop_tables(&self, of: Of) -> impl Iterator<Item = &View> {
         self.tables().iter().filter(move |view| view.in_main_loop() && view.role.owner() == of)
-    }
-
-    /// Whether rounding A and B to f16 loses nothing that the description asks to keep.
-    pub fn narrows_to_f16(&self) -> bool {
-        let allowed = |of: Of, other: Of| {
-            let wide_zero =
-                self.table(Argument::ZeroPoint(of)).is_some_and(|zero| zero.dtype == DType::S32);
-            match self.matrix(of).dtype {
-                _ if wide_zero => false,
-                _ if self.math == Math::F16 => true,
-                DType::F16 => self.loop_tables(of).next().is_none(),
-                DType::F32 | DType::BF16 => false,
-                // Quantized values expand with the precision of what they multiply.
-                _ => self.matrix(other).dtype == DType::F16,
-            }
-        };
-        allowed(Of::A, Of::B) && allowed(Of::B, Of::A)
-    }
-
-    /// How many terms of an integer product can be added in f32 without rounding.
-    pub fn exact_terms_in_f32(&self) -> u64 {
-        let largest = |of: Of| {
-            let range = |view: &View| view.dtype.integer_range();
-            let (low, high) = range(self.matrix(of)).unwrap_or_default();
-            let (zero_low, zero_high) =
-                self.table(Argument::ZeroPoint(of)).and_then(range).unwrap_or_default();
-            u64::from(high.abs_diff(zero_low).max(low.abs_diff(zero_high)).max(1))
-        };
-        (1 << 24) / largest(Of::A) / largest(Of::B)
     }
 }
 

@@ -72,6 +72,8 @@ impl Problem {
             beta: desc.beta,
             math: desc.math,
             aliased: desc.aliased,
+            invariant: desc.invariant,
+            originals: [None; 2],
         }
     }
 
@@ -86,6 +88,7 @@ impl Problem {
         };
         let mut bare = GemmDesc::new(matrices[0], matrices[1], output).beta();
         (bare.unaligned, bare.aliased) = (desc.unaligned, desc.aliased);
+        bare.invariant = desc.invariant;
         let mut problem = Self::as_described(&bare.unaligned(Of::C));
         problem.views[constant as usize].source = Source::One;
         problem.views[Of::C as usize].source = Source::Buffer(Argument::Sums);
@@ -100,6 +103,9 @@ impl Problem {
     }
 
     fn normalised(mut self) -> Self {
+        // Exact sums are the same in any order.
+        self.invariant &= self.accumulator_type() != DType::S32;
+
         // Merging into one axis can make another merge possible, so go round until nothing moves.
         let pairs = || (0..BATCH_AXES).flat_map(|outer| (0..K).map(move |inner| (outer, inner)));
         while let Some((outer, inner)) =
@@ -125,7 +131,8 @@ impl Problem {
 
         let [.., m, n, _] = self.extents;
         let [row_stride, col_stride] = [M, N].map(|axis| self.matrix(Of::C).strides[axis]);
-        if if m.min(n) <= FEW && m != n { n < m } else { row_stride < col_stride } {
+        let gains = if m.min(n) <= FEW && m != n { n < m } else { row_stride < col_stride };
+        if gains && !self.invariant {
             self.transpose();
         }
         self
@@ -139,7 +146,9 @@ impl Problem {
             1 => true,
             _ => view.strides[outer] == view.reach(inner, length),
         };
+        // The range guard judges neighbouring columns together, and they must all be one B's.
         outer != inner
+            && !(self.invariant && inner == N)
             && count > 1
             && (length > 1 || (length == 1 && inner >= M))
             && count * length <= MAX_EXTENT

@@ -1,15 +1,18 @@
 //! Stages that rewrite A or B into scratch, and the child product that reads them there.
 
-use super::{BATCH_AXES, Extents, K, M, Problem, View};
-use crate::describe::{Argument, Math, Of, ScratchKey};
+use super::{BATCH_AXES, Extents, K, M, Original, Problem, View};
+use crate::describe::{Argument, Of, ScratchKey};
 use crate::format::DType;
 
 /// The bits of `AlgorithmId::repacks`, from the lowest.
 pub const REPACK_NAMES: [&str; 3] = ["repack-a", "repack-b", "split-math"];
-pub const SPLIT_MATH: u8 = 1 << 2;
+const SPLIT_MATH: u8 = 1 << 2;
 
-/// The longest K that the split stage's loops may walk.
-const MAX_SPLIT_K: u64 = 1 << 22;
+/// The longest K that the narrowing stage's loops may walk.
+const MAX_NARROWED_K: u64 = 1 << 22;
+
+/// The words of a `LineRange`.
+const RANGE_WORDS: u64 = 4;
 
 /// One operand on its way into scratch.
 #[derive(Clone, Debug)]
@@ -18,9 +21,9 @@ pub struct Prepare {
     pub target: View,
     /// The target's lines, and the axis that is contiguous along them.
     pub axes: [usize; 2],
-    /// Split math: whether each term is the low one, and where each line's scale goes.
-    pub split: Option<(Vec<bool>, View)>,
-    /// The bytes of the target and of the scales.
+    /// If the target is narrowed to f16, what the child product is told of that.
+    pub narrowed: Option<Original>,
+    /// The bytes of the target and of its lines' ranges.
     pub bytes: [u64; 2],
 }
 
@@ -47,14 +50,6 @@ impl Prepare {
         [(ScratchKey::Packed(of), self.bytes[0]), (ScratchKey::Scales(of), self.bytes[1])]
     }
 
-    /// The child's extents, given the parent's: split math lays its terms end to end along K.
-    pub fn child_extents(prepares: &[Self], mut extents: Extents) -> Extents {
-        if let Some((terms, _)) = prepares.first().and_then(|prepare| prepare.split.as_ref()) {
-            extents[K] = joined_k(terms.len(), extents[K]);
-        }
-        extents
-    }
-
     fn new(source: &View, dtype: DType, extents: &Extents, k_major: bool) -> Self {
         let [outer, _] = source.axes();
         let axes = if k_major { [outer, K] } else { [K, outer] };
@@ -68,15 +63,35 @@ impl Prepare {
             &[axes[1], axes[0]],
             dtype.widest_vector(),
         );
-        Self { source: *source, target, axes, split: None, bytes: [dtype.bytes(length), 0] }
+        Self { source: *source, target, axes, narrowed: None, bytes: [dtype.bytes(length), 0] }
+    }
+
+    /// A copy in f16. Each line has its `terms` end to end, each padded to whole loads.
+    fn narrowing(source: &View, extents: &Extents, terms: u32) -> Self {
+        let with_k = |k: u64| std::array::from_fn(|axis| if axis == K { k } else { extents[axis] });
+        let term_length = extents[K].next_multiple_of(DType::F16.widest_vector());
+        let copy = Self::new(source, DType::F16, &with_k(u64::from(terms) * term_length), true);
+
+        let of = source.role.owner();
+        let (mut ranges, words) = View::packed(
+            Argument::Scale(of),
+            ScratchKey::Scales(of),
+            DType::F32,
+            &Self::extents(source, &with_k(RANGE_WORDS)),
+            &[K, copy.axes[0]],
+            RANGE_WORDS,
+        );
+        // A line has one range, whatever the window along K.
+        ranges.strides[K] = 0;
+        Self {
+            narrowed: Some(Original { view: *source, ranges, terms }),
+            bytes: [copy.bytes[0], DType::F32.bytes(words)],
+            ..copy
+        }
     }
 }
 
 impl Staged {
-    pub fn is_split_math(&self) -> bool {
-        self.repacks == SPLIT_MATH
-    }
-
     pub fn direct(problem: &Problem, extents: &Extents) -> Self {
         let mut problem = problem.clone();
         if extents[K] == 0 {
@@ -95,68 +110,52 @@ impl Staged {
         for of in [Of::A, Of::B].into_iter().filter(|&of| repacks >> of as u8 & 1 == 1) {
             let view = problem.matrix(of);
             // SIMT stores a K-major B one word at a time, and is a tenth slower for it.
-            let turn = of == Of::B && extents[M] >= 256 && !problem.narrows_to_f16();
+            let turn = of == Of::B && extents[M] >= 256 && !problem.narrows_as_it_is();
             let k_major = (view.is_k_major() && !turn) || problem.is_integer();
             let along = view.axes()[usize::from(k_major)];
             let wide =
                 view.aligned_width(along, problem.extents[along]) == view.dtype.widest_vector();
-            if wide || view.dtype.is_blocks() || view.strides == [0; 7] {
+            // The width of a vector decides how its scales are applied and watched.
+            let is_fixed = problem.invariant && problem.loop_tables(of).next().is_some();
+            if wide || is_fixed || view.dtype.is_blocks() || view.strides == [0; 7] {
                 return None;
             }
             prepares.push(Prepare::new(view, view.dtype, extents, k_major));
         }
-        Some(Self::child(problem, extents, repacks, prepares))
+        let mut staged = Self { repacks, ..Self::direct(problem, extents) };
+        prepares.into_iter().for_each(|prepare| staged.add(prepare));
+        Some(staged)
     }
 
-    /// As one f16 product of `[low, high, high] · [high; low; high]`, small terms first. A 16-bit
-    /// operand has no low term.
-    pub fn split_math(problem: &Problem, extents: &Extents) -> Option<Self> {
-        let bare = |view: &View| {
-            view.role.owner() == Of::C
-                || (view.dtype.is_float() && matches!(view.role, Argument::Matrix(_)))
-        };
-        if problem.math != Math::Split
-            || problem.narrows_to_f16()
-            || extents[K] > MAX_SPLIT_K
-            || !problem.views.iter().all(bare)
-        {
+    /// The same on matrix units, with inputs copied to f16 in this many terms. Narrowing an input
+    /// aligns it too, so it must not have been repacked.
+    pub fn narrowed(&self, terms: [u32; 2]) -> Option<Self> {
+        let copied = [Of::A, Of::B].into_iter().zip(terms).filter(|&(_, terms)| terms > 0);
+        let is_repacked = copied.clone().any(|(of, _)| self.repacks >> of as u8 & 1 == 1);
+        if is_repacked || self.extents[K] > MAX_NARROWED_K {
             return None;
         }
-        let lows = [Of::A, Of::B].into_iter().filter(|&of| problem.matrix(of).dtype == DType::F32);
-        let terms: Vec<Option<Of>> = lows.map(Some).chain([None]).collect();
-        let mut joined = *extents;
-        joined[K] = joined_k(terms.len(), extents[K]);
-
-        let prepares = [Of::A, Of::B].map(|of| {
-            let source = problem.matrix(of);
-            let mut prepare = Prepare::new(source, DType::F16, &joined, true);
-            let lines = Prepare::extents(source, extents);
-            let (scales, count) = View::packed(
-                Argument::Scale(of),
-                ScratchKey::Scales(of),
-                DType::F32,
-                &lines,
-                &prepare.axes[..1],
-                1,
-            );
-            prepare.bytes[1] = count.saturating_mul(4);
-            prepare.split = Some((terms.iter().map(|&low| low == Some(of)).collect(), scales));
-            prepare
-        });
-        Some(Self::child(problem, extents, SPLIT_MATH, prepares.into()))
-    }
-
-    fn child(parent: &Problem, extents: &Extents, repacks: u8, prepares: Vec<Prepare>) -> Self {
-        let mut problem = parent.clone();
-        for prepare in &prepares {
-            problem.views[prepare.source.role.owner() as usize] = prepare.target;
-            problem.views.extend(prepare.split.as_ref().map(|(_, scales)| *scales));
+        let mut staged = self.clone();
+        for (of, terms) in copied {
+            staged.add(Prepare::narrowing(self.problem.matrix(of), &self.extents, terms));
         }
-        Self { repacks, extents: Prepare::child_extents(&prepares, *extents), prepares, problem }
+        staged.repacks |= if staged.problem.is_split() { SPLIT_MATH } else { 0 };
+        Some(staged)
     }
-}
 
-/// The K of split math's product: its terms end to end, each padded to whole loads.
-fn joined_k(terms: usize, k: u64) -> u64 {
-    terms as u64 * k.next_multiple_of(8)
+    /// Whether it does all that `repacks` asks for, and nothing else that has a name. An id may ask
+    /// to repack an input that is narrowed anyway, or to split one that has no low term.
+    pub fn answers_to(&self, repacks: u8) -> bool {
+        let copied = self.problem.originals.iter().flatten();
+        let implied =
+            copied.fold(0, |bits, it| bits | SPLIT_MATH | 1 << it.view.role.owner() as u8);
+        repacks & !implied == self.repacks & !implied
+    }
+
+    fn add(&mut self, prepare: Prepare) {
+        let index = prepare.source.role.owner() as usize;
+        self.problem.views[index] = prepare.target;
+        self.problem.originals[index] = prepare.narrowed;
+        self.prepares.push(prepare);
+    }
 }

@@ -114,6 +114,11 @@ impl View {
         self.span(extents).saturating_mul(self.dtype.unit_bits()).div_ceil(8)
     }
 
+    /// The bytes that one of its lines spans, for `k` elements along K.
+    pub fn line_bytes(&self, k: u64) -> u64 {
+        self.bytes(&std::array::from_fn(|axis| if axis == K { k } else { 1 }))
+    }
+
     /// The widest vector along `axis` that one aligned load or store covers everywhere, in elements.
     /// `cuts` is the bitwise OR of the places where that axis ends or is cut.
     pub fn aligned_width(&self, axis: usize, cuts: u64) -> u64 {

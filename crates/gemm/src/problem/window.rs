@@ -41,10 +41,14 @@ impl Window {
     }
 }
 
+/// A line along K that spans more bytes than this leaves room for only slivers of the other axes.
+pub fn longest_line(room: u64) -> u64 {
+    room - room / 16
+}
+
 impl Problem {
     /// The largest windows of `extents` in which each operand spans at most `room` bytes, as do the
-    /// `gathered` ones together. Cutting K needs scratch, so it is cut only where one line along it
-    /// would leave room for no more than slivers of the other axes.
+    /// `gathered` ones together. Cutting K needs scratch, so it is cut only past [`longest_line`].
     pub fn fit(&self, extents: &Extents, room: u64, gathered: &[usize]) -> Result<Extents> {
         let mut size = *extents;
         loop {
@@ -58,10 +62,8 @@ impl Problem {
                 });
             let Some(view) = too_large else { return Ok(size) };
 
-            let mut along_k = [1; 7];
-            along_k[K] = size[K];
             let reach = |axis: &usize| view.reach(*axis, size[*axis].saturating_sub(1));
-            let axis = if view.bytes(&along_k) > room - room / 16 {
+            let axis = if view.line_bytes(size[K]) > longest_line(room) {
                 K
             } else {
                 (0..K).max_by_key(reach).unwrap_or(K)

@@ -1,6 +1,7 @@
 //! Choosing an algorithm: the catalog's entries, their costs on a device, and the routes to them.
 
 mod gpus;
+mod invariance;
 mod pace;
 mod planner;
 mod preferences;

@@ -113,7 +113,7 @@ impl Planner {
         });
         let least_scratch =
             sums.transpose()?.map_or(0, |(_, candidate)| candidate.algorithm.scratch_size());
-        let routes = Route::all(&product, &product.extents, &self.capabilities, least_scratch)?;
+        let routes = self.routes(&product, &product.extents, preferences, least_scratch)?;
         Ok(self.rank_routes(&routes, preferences))
     }
 
@@ -141,9 +141,9 @@ impl Planner {
     }
 
     /// The naive entry, with as few slices as it allows for `k`.
-    pub(crate) fn naive(&self, k: u64) -> AlgorithmDesc {
+    pub(crate) fn naive(&self, k: u64) -> AlgorithmId {
         let slices = k.div_ceil(UNSPLIT_K).max(1) as u32;
-        AlgorithmDesc::new(AlgorithmId { entry: NAIVE, slices, repacks: 0 }, false, 0)
+        AlgorithmId { entry: NAIVE, slices, repacks: 0 }
     }
 
     /// The same entries, with other costs.
@@ -186,14 +186,15 @@ impl Planner {
         preferences: &Preferences,
         avoided: &[AlgorithmId],
     ) -> Result<(Route, Candidate)> {
-        let mut routes = Route::all(problem, extents, &self.capabilities, 0)?;
+        let mut routes = self.routes(problem, extents, preferences, 0)?;
         let candidate = match preferences.id() {
             AlgorithmId::AUTO => self.fastest(&routes, preferences, avoided)?,
             id => self
                 .evaluate(&routes, preferences, id)
                 .map_err(|reason| Error::Rejected { algorithm: self.name(id), reason })?,
         };
-        let route = routes.swap_remove(route_index(&routes, &candidate));
+        let index = self.route_index(&routes, candidate.algorithm.id());
+        let route = routes.swap_remove(index.expect("a candidate names its route"));
         Ok((route, candidate))
     }
 
@@ -204,15 +205,52 @@ impl Planner {
         pace.slowed(self.profile.caution(&self.capabilities))
     }
 
+    /// The estimate of an entry on one route, or why it cannot run there.
+    pub(super) fn score(
+        &self,
+        route: &Route,
+        limits: &Limits,
+        id: AlgorithmId,
+    ) -> Result<Candidate, Rejection> {
+        let id = AlgorithmId { repacks: route.staged.repacks, ..id };
+        self.catalog.evaluate(&self.evaluator, std::slice::from_ref(route), limits, id)
+    }
+
+    fn routes(
+        &self,
+        problem: &Problem,
+        extents: &Extents,
+        preferences: &Preferences,
+        least_scratch: u64,
+    ) -> Result<Vec<Route>> {
+        let mut routes = Route::all(problem, extents, &self.capabilities, least_scratch)?;
+        let summation = self.summation(&routes[0], &self.limits(preferences))?;
+        for route in &mut routes {
+            route.summation = summation;
+        }
+        Ok(routes)
+    }
+
+    /// The route that an algorithm takes. Copying to f16 has no bit in an id, since an entry either
+    /// needs that or cannot use it. Such routes come last.
+    fn route_index(&self, routes: &[Route], id: AlgorithmId) -> Result<usize, Rejection> {
+        let entry = self.catalog.entry(id.entry).ok_or(Rejection::UnknownEntry)?;
+        let serves = |Route { staged, .. }: &Route| {
+            staged.answers_to(id.repacks)
+                && (entry.payload.uses_matrices() || !staged.problem.has_copies())
+        };
+        routes.iter().rposition(serves).ok_or(Rejection::UnknownRoute)
+    }
+
     fn evaluate(
         &self,
         routes: &[Route],
         preferences: &Preferences,
         id: AlgorithmId,
     ) -> Result<Candidate, Rejection> {
-        let limits = self.limits(preferences);
-        let candidate = self.catalog.evaluate(&self.evaluator, routes, &limits, id)?;
-        let pace = || self.pace(&routes[route_index(routes, &candidate)], &candidate);
+        let route = &routes[self.route_index(routes, id)?];
+        let candidate = self.score(route, &self.limits(preferences), id)?;
+        let pace = || self.pace(route, &candidate);
         if preferences.part_time.is_some() && pace().workgroups_within(preferences.part_us()) == 0 {
             return Err(TOO_LONG);
         }
@@ -292,10 +330,4 @@ impl Planner {
         let scratch = self.limits.scratch.min(preferences.max_scratch);
         Limits { scratch, tensor_ops: preferences.tensor_ops, ..self.limits }
     }
-}
-
-fn route_index(routes: &[Route], candidate: &Candidate) -> usize {
-    let repacks = candidate.algorithm.id().repacks;
-    let index = routes.iter().position(|route| route.staged.repacks == repacks);
-    index.expect("a candidate names its route")
 }

@@ -14,9 +14,12 @@ const MAX_ACCUMULATORS: u32 = 32;
 
 /// Whether [`reservation`] has any for this device.
 pub fn has_reservations(device: &Capabilities) -> bool {
-    device.device_type == DeviceType::Cpu
-        || device.wants_compact_kernels()
-        || device.maker() == Vendor::Amd
+    !has_matrix_units(device) || device.wants_compact_kernels() || device.maker() == Vendor::Amd
+}
+
+/// Whether any cooperative matrices that it offers have hardware behind them.
+pub fn has_matrix_units(device: &Capabilities) -> bool {
+    device.device_type != DeviceType::Cpu
 }
 
 /// Why a main loop is not a default choice. If the device's profile has `measured` it, that has priced
@@ -40,7 +43,7 @@ pub fn reservation(
     // FXC's time grows faster than the length of a block of code, which grows with the accumulators.
     let is_long = if decodes_in_place { needs_many_registers } else { live > 2 * MAX_ACCUMULATORS };
 
-    if main_loop.uses_matrices() && device.device_type == DeviceType::Cpu {
+    if main_loop.uses_matrices() && !has_matrix_units(device) {
         Some("these matrices have no hardware behind them")
     } else if device.hlsl_compiler == Some(HlslCompiler::Fxc) && is_long {
         Some("FXC takes long to compile it")

@@ -1,9 +1,8 @@
 //! The ways from a problem to a main kernel, with what each costs beside it.
 
-use std::iter::once;
-
 use wgemm_catalog::{self as catalog, Coefficients, Layouts, Sizes, Stages, Types};
 
+use super::invariance::Summation;
 use super::suitability;
 use crate::capabilities::Capabilities;
 use crate::describe::{Argument, Of, ScratchKey};
@@ -12,6 +11,7 @@ use crate::kernels::PREPARE_THREADS;
 use crate::kernels::mainloop::{Entry, MainLoop, UNSPLIT_K};
 use crate::problem::{
     BATCH_AXES, Extents, K, M, N, Prepare, Problem, Source, Staged, View, Window, batches,
+    longest_line,
 };
 
 /// Partial sums never take more scratch than this.
@@ -40,6 +40,8 @@ pub struct Route {
     align: u64,
     /// The scratch that `sum_ab` needs, which shares ours.
     least_scratch: u64,
+    /// How an invariant product must be added up.
+    pub summation: Option<Summation>,
 }
 
 /// How a route runs with one split of K.
@@ -53,7 +55,7 @@ pub struct Cut {
 }
 
 impl Route {
-    /// The direct route, then those through repacks that fit the device.
+    /// The direct route, then those through repacks and copies in f16 that fit the device.
     pub fn all(
         problem: &Problem,
         extents: &Extents,
@@ -70,9 +72,15 @@ impl Route {
                     .iter()
                     .all(|prepare| prepare.bytes[0].max(prepare.source.bytes(extents)) <= room)
             };
-            let repacked = (1..4).map(|repacks| Staged::repacked(problem, extents, repacks));
-            let staged = repacked.chain(once(Staged::split_math(problem, extents))).flatten();
-            routes.extend(staged.filter(fits).filter_map(|staged| new(staged).ok()));
+            let repacked = (1..4).filter_map(|repacks| Staged::repacked(problem, extents, repacks));
+            routes.extend(repacked.filter(fits).filter_map(|staged| new(staged).ok()));
+
+            let has_matrices = capabilities.has_matrices(8) || capabilities.has_matrices(16);
+            if let Some(terms) = problem.terms_to_copy().filter(|_| has_matrices) {
+                let narrowed = routes.iter().filter_map(|route| route.staged.narrowed(terms));
+                let narrowed = narrowed.filter(fits).filter_map(|staged| new(staged).ok());
+                routes.extend(Vec::from_iter(narrowed));
+            }
         }
         Ok(routes)
     }
@@ -80,7 +88,10 @@ impl Route {
     fn new(staged: Staged, capabilities: &Capabilities, least_scratch: u64) -> Result<Self> {
         let Staged { problem, extents, .. } = &staged;
         let room = capabilities.binding_room(problem.writable_operands());
-        let gathered = gathered(problem, extents, capabilities.bindings())?;
+        // A copied input is bound as it was too, and with its lines' ranges.
+        let beside_views = 2 * problem.originals.iter().flatten().count();
+        let bindings = capabilities.bindings().saturating_sub(beside_views);
+        let gathered = gathered(problem, extents, bindings)?;
         let window = problem.fit(extents, room, &gathered)?;
 
         let widths = [Of::A, Of::B].map(|of| {
@@ -101,8 +112,9 @@ impl Route {
                 element_bytes: view.dtype.element_bytes(),
             }
         });
-        let arithmetic = match (problem.is_integer(), problem.narrows_to_f16()) {
+        let arithmetic = match (problem.is_integer(), problem.narrows_as_it_is()) {
             (true, _) => Types::INT8,
+            (false, true) if problem.has_copies() => Types::F16,
             (false, true) => Types::F32 | Types::F16,
             (false, false) => Types::F32,
         };
@@ -127,6 +139,7 @@ impl Route {
             room,
             align: capabilities.piece_align(),
             least_scratch,
+            summation: None,
         };
         // Staging the partial sums of a long K makes windows smaller still.
         let windows = route
@@ -172,8 +185,11 @@ impl Route {
         let Staged { problem, extents, .. } = &self.staged;
         let sums = problem.sums?;
         let (of, dtype) = (sums.role.owner(), problem.matrix(sums.role.owner()).dtype);
-        let as_stored = main_loop.sums_lines(dtype) && !self.staged.is_split_math();
-        let whole = slices == 1 && self.window == *extents && problem.ranged == [None; 7];
+        let as_stored = main_loop.sums_lines(dtype) && !problem.has_copies();
+        let whole = slices == 1
+            && !problem.invariant
+            && self.window == *extents
+            && problem.ranged == [None; 7];
         let once = (0..BATCH_AXES)
             .chain([sums.axes()[0]])
             .all(|axis| extents[axis] == 1 || sums.strides[axis] != 0);
@@ -186,6 +202,11 @@ impl Route {
     pub fn prepared_pieces(&self) -> impl Iterator<Item = (ScratchKey, u64)> {
         let pieces = self.staged.prepares.iter().flat_map(Prepare::pieces);
         pieces.map(|(key, bytes)| (key, self.piece(bytes)))
+    }
+
+    /// The most bytes that a line along K may span before windows cut K.
+    pub fn longest_line(&self) -> u64 {
+        longest_line(self.room)
     }
 
     /// The size of a scratch piece that holds `bytes`.
@@ -213,7 +234,8 @@ impl catalog::Route<&'static dyn MainLoop> for Route {
     }
 
     fn stages(&self, slices: u32) -> Option<Stages> {
-        let cut = self.cut(slices)?;
+        let is_allowed = self.summation.is_none_or(|summation| summation.slices == slices);
+        let cut = self.cut(slices).filter(|_| is_allowed)?;
         let windows = if self.windows == 1 && cut.window == self.window {
             1
         } else {
@@ -228,14 +250,13 @@ impl catalog::Route<&'static dyn MainLoop> for Route {
         Some(Stages {
             launches: (windows * launches_per_window) as u32 + prepares.len() as u32,
             traffic: 2 * windows * (cut.partial_bytes + cut.gathered_bytes),
-            // A preparing stage reads and writes its bytes, at two thirds of the speed of memory.
-            streamed: prepares.iter().map(|prepare| 3 * prepare.bytes[0]).sum(),
+            streamed: prepares.iter().map(streamed).sum(),
             scratch: pieces.map(|(_, bytes)| bytes).sum::<u64>().max(self.least_scratch),
         })
     }
 
     fn model(&self, entry: &Entry) -> Result<Coefficients, &'static str> {
-        match suitability::refusal(entry, &self.staged) {
+        match suitability::refusal(entry, &self.staged, self.summation) {
             Some(reason) => Err(reason),
             None => {
                 Ok(suitability::adjusted(entry, &self.staged.problem, &self.summary, self.strided))
@@ -249,6 +270,15 @@ impl Cut {
     pub fn pieces(&self) -> [(ScratchKey, u64); 2] {
         [(ScratchKey::Partials, self.partial_bytes), (ScratchKey::Gathered, self.gathered_bytes)]
     }
+}
+
+/// The bytes that memory could move in a preparing stage's time. It reads and writes its bytes at two
+/// thirds of that speed. Each line is narrowed by one workgroup, so few lines take as long as many.
+fn streamed(prepare: &Prepare) -> u64 {
+    const LINES_TO_FILL: u64 = 256;
+    let line_bytes = prepare.target.dtype.bytes(prepare.target.strides[prepare.axes[0]]);
+    let least = if prepare.narrowed.is_some() { LINES_TO_FILL * line_bytes } else { 0 };
+    3 * prepare.bytes[0].max(least)
 }
 
 fn partials(problem: &Problem, window: &Extents) -> (View, u64) {

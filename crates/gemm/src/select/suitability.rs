@@ -3,8 +3,10 @@
 use wgemm_catalog::{self as catalog, Coefficients, Layouts};
 
 use super::Profile;
+use super::invariance::Summation;
 use crate::capabilities::Capabilities;
 use crate::describe::Of;
+use crate::kernels::Guard;
 use crate::kernels::mainloop::{ENTRIES, Entry, MainLoop, NAIVE, Reading};
 use crate::problem::{K, Problem, Staged};
 
@@ -25,11 +27,18 @@ pub fn entries(capabilities: &Capabilities, profile: &Profile) -> Vec<Entry> {
 }
 
 /// Why an entry cannot run a product, beyond its selector and restrictions.
-pub fn refusal(entry: &Entry, staged: &Staged) -> Option<&'static str> {
+pub fn refusal(
+    entry: &Entry,
+    staged: &Staged,
+    summation: Option<Summation>,
+) -> Option<&'static str> {
+    let order = || entry.payload.invariant_order(&staged.problem);
     if staged.extents[K] == 0 && entry.id != NAIVE {
         Some("K is zero")
-    } else if staged.is_split_math() && !entry.payload.uses_matrices() {
-        Some("split math is for matrix units")
+    } else if staged.problem.has_copies() && !entry.payload.uses_matrices() {
+        Some("copies in f16 are for matrix units")
+    } else if summation.is_some_and(|summation| order() != Some(summation.order)) {
+        Some("it does not add in the one order that this invariant product has")
     } else {
         entry.payload.refusal(&staged.problem)
     }
@@ -52,8 +61,10 @@ pub fn adjusted(
     };
     let [of_a, of_b] = [Of::A, Of::B].map(|of| entry.payload.slowdown(&reading(of)));
     let slowdown = 1.0 + of_a + of_b;
+    // Split math walks along K once more for each low term.
+    let walks = Guard::of(problem).filter(|_| problem.is_split()).map_or(1, |it| it.walks()) as f32;
     let mut model = entry.model;
-    model.step_us = model.step_us * slowdown * entry.payload.folding_slowdown(problem);
-    model.step_latency_us *= slowdown.sqrt();
+    model.step_us = model.step_us * slowdown * entry.payload.folding_slowdown(problem) * walks;
+    model.step_latency_us *= slowdown.sqrt() * walks;
     model
 }

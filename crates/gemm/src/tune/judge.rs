@@ -83,7 +83,8 @@ impl<'a> Judge<'a> {
         let (planner, desc) = (parent.planner(), workload.desc);
         let engine = parent.sibling(planner.clone(), true);
         let naive = Preferences::default().algorithm(planner.naive(desc.matrices[0].shape[5]));
-        let outline = Outline::new(planner, desc, &naive, &Failures::new())?;
+        let in_any_order = GemmDesc { invariant: false, ..desc.clone() };
+        let outline = Outline::new(planner, &in_any_order, &naive, &Failures::new())?;
         Ok(Self { naive: corner(&engine, &outline).await?, engine, workload })
     }
 

@@ -26,7 +26,7 @@ fn add_partial_sums(first: u32, step: u32, count: u32) -> vec4<Accumulator> {
     return sum;
 }
 
-fn take_round(round: u32) -> Quads {
+fn take_round(tile: Tile, round: u32) -> Quads {
     let own = accumulators_of(round);
     if ROUNDS > 1u {
         workgroupBarrier();
@@ -50,5 +50,9 @@ fn take_round(round: u32) -> Quads {
     if thread >= FINISHED {
         return Quads();
     }
-    return Quads(add_partial_sums(0u, 1u, lines));
+    var sum = add_partial_sums(0u, 1u, lines);
+    if LIFTS_A {
+        sum = lowered(tile, tile.corner + place(round, 0u), sum);
+    }
+    return Quads(sum);
 }

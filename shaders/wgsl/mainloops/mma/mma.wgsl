@@ -90,10 +90,25 @@ fn in_patch(i: u32) -> vec2u {
     return vec2u(index / (PATCH.y / 4u), index % (PATCH.y / 4u) * 4u);
 }
 
+// Where a round's patch lies in the tile.
+fn patch_corner(round: u32) -> vec2u {
+    return vec2u(round / (TILE_N / PATCH.y), round % (TILE_N / PATCH.y)) * PATCH;
+}
+
+fn patch_quad(index: u32) -> vec4f {
+    return vec4f(shared_patch[index], shared_patch[index + 1u], shared_patch[index + 2u], shared_patch[index + 3u]);
+}
+
+fn write_patch_quad(index: u32, values: vec4f) {
+    #pragma unroll
+    for (var lane = 0u; lane < 4u; lane++) {
+        shared_patch[index + lane] = values[lane];
+    }
+}
+
 fn place(round: u32, i: u32) -> vec2u {
-    let corner = vec2u(round / (TILE_N / PATCH.y), round % (TILE_N / PATCH.y)) * PATCH;
     let is_spare = PATCH_QUADS % THREADS != 0u && thread + i * THREADS >= PATCH_QUADS;
-    return select(corner + in_patch(i), NOWHERE, is_spare);
+    return select(patch_corner(round) + in_patch(i), NOWHERE, is_spare);
 }
 
 // This thread's quads of one round of the accumulator fragments.
@@ -119,15 +134,21 @@ fn read_patch(round: u32) -> array<vec4f, QUADS> {
     var quads: array<vec4f, QUADS>;
     #pragma unroll
     for (var i = 0u; i < QUADS; i++) {
-        let index = in_patch(i).x * PATCH_PITCH + in_patch(i).y;
-        quads[i] = vec4f(shared_patch[index], shared_patch[index + 1u], shared_patch[index + 2u], shared_patch[index + 3u]);
+        quads[i] = patch_quad(in_patch(i).x * PATCH_PITCH + in_patch(i).y);
     }
     return quads;
 }
 
-fn take_round(round: u32) -> Quads {
+fn take_round(tile: Tile, round: u32) -> Quads {
     if IS_INTEGER {
         return accumulators_of(round);
+    } else if UNSCALES {
+        var sums = read_patch(round);
+        #pragma unroll
+        for (var i = 0u; i < QUADS; i++) {
+            sums[i] = unscale(tile, round, i, sums[i]);
+        }
+        return sums;
     } else {
         return read_patch(round);
     }

@@ -1,8 +1,8 @@
-// MMA's workgroup memory for one pass of an operand. It is laid out as the operand is, in LINES lines
+// MMA's workgroup memory for one pass of an operand. It is laid out as the operand is, in lines
 // that are PITCH elements apart. An element is SHARED_WIDTH halves: four where the driver can load a
 // fragment through a pointer to vectors, and else one.
 
-var<workgroup> shared_tile: array<SharedElement, LINES * PITCH>;
+var<workgroup> shared_tile: array<SharedElement, SHARED_LENGTH>;
 
 fn shared_index(buffer: u32, at: vec2u) -> u32 {
     return dot(at, ALONG.yx) * PITCH + dot(at, ALONG) / SHARED_WIDTH;

@@ -59,6 +59,6 @@ fn multiply(buffer: u32) {
 fn start_reading(buffer: u32) {}
 fn multiply_deferred(part: u32) {}
 
-fn take_round(round: u32) -> Quads {
+fn take_round(tile: Tile, round: u32) -> Quads {
     return accumulators_of(round);
 }

@@ -21,8 +21,8 @@ struct KTile {
 // Workgroups that share a K tile would all wait while it comes from memory. So each walks a span of K
 // in an order of its own, and finds most K tiles in the cache. This gives the one to take in place of `k`.
 fn staggered(tile: Tile, k: u32) -> u32 {
-    if IS_INTEGER {
-        // Integer sums are folded in the order of their groups.
+    if IS_INTEGER || IS_INVARIANT {
+        // Integer sums are folded in the order of their groups, and invariant ones have one order.
         return k;
     } else {
         const STRIDE = max(TILE_K, 64u);

@@ -4,6 +4,7 @@
 //!
 //! - **Namespaces.** A file can be included once for each operand. In the namespace `a`, `fetch` becomes
 //!   `a_fetch`, `Vector` becomes `AVector` and `PITCH` becomes `A_PITCH`, wherever those are declared.
+//!   A namespace may lie within another, whose names it sees where it has none of its own.
 //! - **Static `if`.** Where a condition is made of the module's constants, only the branch that is taken
 //!   is kept. The others need not compile.
 //! - **`#pragma unroll`**, on the line before `for (var i = FIRST; i < END; i++) {`. A `break` in
@@ -21,19 +22,19 @@ mod names;
 
 use wgemm_kernel::CompileError;
 
-use self::module::{Line, Module};
+use self::module::{Line, Module, Namespaces};
 
 /// A module that is being put together.
 #[derive(Default)]
 pub struct Source {
     /// Each piece's namespace and lines.
-    pieces: Vec<(Option<&'static str>, Vec<Line>)>,
+    pieces: Vec<(Namespaces, Vec<Line>)>,
 }
 
 /// Adds to a [`Source`], in one namespace or in none.
 pub struct Scope<'a> {
     source: &'a mut Source,
-    namespace: Option<&'static str>,
+    namespaces: Namespaces,
 }
 
 /// A value that a WGSL constant can have.
@@ -43,11 +44,15 @@ pub trait Literal {
 
 impl Source {
     pub fn global(&mut self) -> Scope<'_> {
-        Scope { source: self, namespace: None }
+        Scope { source: self, namespaces: [None; 2] }
     }
 
     pub fn namespace(&mut self, name: &'static str) -> Scope<'_> {
-        Scope { source: self, namespace: Some(name) }
+        Scope { source: self, namespaces: [Some(name), None] }
+    }
+
+    pub fn namespace_within(&mut self, name: &'static str, outer: &'static str) -> Scope<'_> {
+        Scope { source: self, namespaces: [Some(name), Some(outer)] }
     }
 
     /// The WGSL of the entry point `main`. If `traced`, each line that came from a file starts with a
@@ -90,7 +95,7 @@ impl Scope<'_> {
     }
 
     fn add(&mut self, text: &str, path: Option<&'static str>) -> &mut Self {
-        self.source.pieces.push((self.namespace, Line::all(text, path)));
+        self.source.pieces.push((self.namespaces, Line::all(text, path)));
         self
     }
 }

@@ -4,6 +4,9 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 
 use super::names::{names, qualified, replace_names};
 
+/// A declaration's own namespace, and the one around that.
+pub type Namespaces = [Option<&'static str>; 2];
+
 /// A line of code, without its comment.
 #[derive(Clone, Debug)]
 pub struct Line {
@@ -20,7 +23,7 @@ pub struct Module {
 struct Declaration {
     /// Empty for a directive, such as `enable f16;`.
     name: String,
-    namespace: Option<&'static str>,
+    namespaces: Namespaces,
     lines: Vec<Line>,
 }
 
@@ -58,11 +61,11 @@ impl Line {
 }
 
 impl Module {
-    pub fn new(pieces: Vec<(Option<&'static str>, Vec<Line>)>) -> Self {
+    pub fn new(pieces: Vec<(Namespaces, Vec<Line>)>) -> Self {
         let mut declarations = Vec::new();
-        for (namespace, lines) in pieces {
+        for (namespaces, lines) in pieces {
             let parts = lines.split_inclusive(Line::ends_declaration);
-            declarations.extend(parts.map(|lines| Declaration::new(namespace, lines)));
+            declarations.extend(parts.map(|lines| Declaration::new(namespaces, lines)));
         }
         let mut by_name = HashMap::new();
         for (index, Declaration { name, .. }) in declarations.iter().enumerate() {
@@ -113,11 +116,12 @@ impl Module {
     }
 
     fn qualify_names(&mut self) {
-        for declaration in &mut self.declarations {
-            let Some(namespace) = declaration.namespace else { continue };
+        for declaration in self.declarations.iter_mut().filter(|it| it.namespaces[0].is_some()) {
+            let namespaces = declaration.namespaces.into_iter().flatten();
             for line in &mut declaration.lines {
                 line.text = replace_names(&line.text, |name| {
-                    Some(qualified(namespace, name)).filter(|name| self.by_name.contains_key(name))
+                    let mut candidates = namespaces.clone().map(|it| qualified(it, name));
+                    candidates.find(|name| self.by_name.contains_key(name))
                 });
             }
         }
@@ -140,12 +144,12 @@ impl Module {
 }
 
 impl Declaration {
-    fn new(namespace: Option<&'static str>, lines: &[Line]) -> Self {
-        let name = match (lines.iter().find_map(|line| declared_name(&line.text)), namespace) {
+    fn new(namespaces: Namespaces, lines: &[Line]) -> Self {
+        let name = match (lines.iter().find_map(|line| declared_name(&line.text)), namespaces[0]) {
             (Some(name), Some(namespace)) => qualified(namespace, name),
             (name, _) => name.unwrap_or_default().into(),
         };
-        Self { name, namespace, lines: lines.to_vec() }
+        Self { name, namespaces, lines: lines.to_vec() }
     }
 }
 

@@ -4,11 +4,12 @@ use wgemm_catalog::{Layouts, Restrictions, Selector, Shape, Types};
 
 use super::{Footprint, MAX_STEPS, MainLoop, Reading, SPILLING, STRADDLING, Work, straddles};
 use crate::capabilities::Capabilities;
-use crate::describe::Of;
+use crate::describe::{Argument, Of};
 use crate::format::DType;
 use crate::kernels::compose::Source;
 use crate::kernels::config::{KernelConfig, Product};
 use crate::kernels::configure::Configurator;
+use crate::kernels::guard::compose_wide_path;
 use crate::kernels::loader::{Converter, Input, Loader};
 use crate::problem::{K, N, Problem, power_of_two_in};
 
@@ -170,15 +171,19 @@ impl MainLoop for Gemv {
 
     fn compose(&self, kernel: &KernelConfig, product: &Product, source: &mut Source) {
         let converter = if kernel.is_integer() { Converter::I32 } else { Converter::F32 };
-        let [a, b] = [Of::A, Of::B].map(|of| Input {
-            kernel,
-            of,
-            loader: product.loaders[of as usize],
-            converter,
-        });
-        a.compose(source);
+        let [a, b] = [Of::A, Of::B]
+            .map(|of| Input::new(kernel, of, product.loaders[of as usize], converter));
         // Scaling the sum of a piece takes fewer instructions than scaling each weight.
-        b.compose_with_late_scales(source, self.k_major && b.has_one_scale());
+        let scales_late = self.k_major && b.has_one_scale() && !b.dtype().spans_f32();
+        a.compose(source);
+        b.compose_with_late_scales(source, scales_late);
+        let spans_f32 =
+            a.dtype().spans_f32() || kernel.loop_table(Argument::Scale(Of::A)).is_some();
+        let lifts_a = scales_late && spans_f32;
+        if lifts_a {
+            compose_wide_path(kernel, source);
+            source.global().include("guard/late_scales.wgsl");
+        }
         source
             .global()
             .constant("COLUMNS", self.thread_columns)
@@ -186,6 +191,7 @@ impl MainLoop for Gemv {
             .constant("IN_FLIGHT", self.in_flight)
             .constant("ROUND_QUADS", self.round_quads())
             .constant("PARTIALS_PITCH", self.partials_pitch())
+            .constant("LIFTS_A", lifts_a)
             // Where `load_fence` pays was measured on an H200.
             .constant("FENCES_B", !b.has_tables())
             .constant("FENCES_A", self.rows >= 8 && b.dtype().is_float())

@@ -3,13 +3,14 @@
 use wgemm_catalog::{Features, Selector, Shape, Types};
 
 use super::tiled::{LineOrder, Pipeline};
-use super::{Folding, Footprint, MainLoop, Reading, SPILLING, STRADDLING, Work, straddles};
+use super::{Folding, Footprint, MainLoop, Order, Reading, SPILLING, STRADDLING, Work, straddles};
 use crate::capabilities::Capabilities;
 use crate::describe::{Argument, Of};
 use crate::format::DType;
 use crate::kernels::compose::Source;
 use crate::kernels::config::{KernelConfig, Product};
 use crate::kernels::configure::Configurator;
+use crate::kernels::guard::{GUARD_BYTES, Guard, Narrowing};
 use crate::kernels::loader::{Converter, Input, Loader};
 use crate::problem::Problem;
 
@@ -35,8 +36,8 @@ const ROUND_COLUMNS: u32 = 16;
 
 /// One kernel's workgroup memory.
 struct SharedMemory {
-    /// The lines of A and of B, and the halves from one to the next.
-    lines_and_pitches: [[u32; 2]; 2],
+    /// For A and for B, its halves, and those from one line to the next.
+    lengths_and_pitches: [[u32; 2]; 2],
     /// The floats from one row to the next, in the patch through which accumulators leave.
     patch_pitch: u32,
     bytes: u32,
@@ -56,21 +57,23 @@ impl Mma {
 
     fn shared_memory(&self, k_major: [bool; 2]) -> SharedMemory {
         let depth = self.tile[2] / self.passes;
-        let lines_and_pitches = [0, 1].map(|i| match k_major[i] {
-            true => [self.tile[i], depth + PADDING],
-            false => [depth, self.tile[i] + PADDING],
+        let lengths_and_pitches = [0, 1].map(|i| {
+            let [lines, width] =
+                if k_major[i] { [self.tile[i], depth] } else { [depth, self.tile[i]] };
+            // The last line needs no padding, and that leaves room for the range guard.
+            [lines * (width + PADDING) - PADDING, width + PADDING]
         });
-        let operand_bytes: u32 =
-            lines_and_pitches.iter().map(|[lines, pitch]| 2 * lines * pitch).sum();
+        let operand_bytes: u32 = lengths_and_pitches.iter().map(|[length, _]| 2 * length).sum();
+        let other_bytes = operand_bytes + if self.integer { 0 } else { GUARD_BYTES };
         let bytes =
-            |patch_pitch: u32| operand_bytes + 4 * self.side * self.subgroups[0] * patch_pitch;
+            |patch_pitch: u32| other_bytes + 4 * self.side * self.subgroups[0] * patch_pitch;
 
         // Padding the patch is not worth a workgroup fewer on a unit that has 48 KiB.
         let (resident, columns) =
             (|pitch| (48 << 10) / bytes(pitch), ROUND_COLUMNS * self.subgroups[1]);
         let is_free = resident(columns + PADDING) == resident(columns);
         let patch_pitch = if is_free { columns + PADDING } else { columns };
-        SharedMemory { lines_and_pitches, patch_pitch, bytes: bytes(patch_pitch) }
+        SharedMemory { lengths_and_pitches, patch_pitch, bytes: bytes(patch_pitch) }
     }
 
     /// Threads store 128 bytes together, and those should cover all the banks.
@@ -138,6 +141,20 @@ impl MainLoop for Mma {
         }
     }
 
+    /// The range guard judges a tile's lines together. So under it, A must fit f16 as it is, and all
+    /// entries must take the same columns of B, with the same threads.
+    fn invariant_order(&self, problem: &Problem) -> Option<Order> {
+        let [_, columns, depth] = self.tile;
+        let guards_alike = Guard::of(problem).is_none_or(|guard| {
+            !guard.inputs[0].is_watched()
+                && columns == 4 * self.side
+                && self.subgroups[0] * self.subgroups[1] == 4
+        });
+        let order = if self.side == 16 { Order::Mma16x16 } else { Order::Mma8x8 };
+        (depth == 4 * self.side && self.passes == 1 && !self.integer && guards_alike)
+            .then_some(order)
+    }
+
     fn sums_lines(&self, dtype: DType) -> bool {
         dtype == DType::F16
     }
@@ -156,7 +173,8 @@ impl MainLoop for Mma {
         match dtype {
             _ if strided => 2.0 * share,
             _ if dtype.is_blocks() => 0.25 * share,
-            DType::F32 => 0.4 * share,
+            DType::F32 => 0.6 * share,
+            DType::BF16 => 0.4 * share,
             _ => 0.0,
         }
     }
@@ -204,16 +222,21 @@ impl MainLoop for Mma {
         let (element, width) =
             if kernel.target.vector_pointers { ("vec4<f16>", 4) } else { ("f16", 1) };
         for (of, loader) in [Of::A, Of::B].into_iter().zip(product.loaders) {
-            let input = Input { kernel, of, loader, converter: Converter::F16 };
+            let input = Input::new(kernel, of, loader, Converter::F16);
             input.compose(source);
-            let scales_in_f16 = of == Of::B && self.decodes_in_f16(kernel) && input.has_one_scale();
+            let narrowing = product.guard.map_or(Narrowing::NONE, |it| it.inputs[of as usize]);
+            narrowing.compose(&input, source);
+            let scales_in_f16 = of == Of::B
+                && self.decodes_in_f16(kernel)
+                && input.has_one_scale()
+                && !narrowing.has_low_term;
             let order = self.line_order(&input, product.threads);
             self.pipeline().compose_staging(product, &input, order, source);
-            let [lines, pitch] = memory.lines_and_pitches[of as usize];
-            source
-                .namespace(input.namespace())
+            let [length, pitch] = memory.lengths_and_pitches[of as usize];
+            input
+                .scope(source)
                 .constant("SCALES_IN_F16", scales_in_f16)
-                .constant("LINES", lines)
+                .constant("SHARED_LENGTH", length / width)
                 .constant("PITCH", pitch / width)
                 .alias("Fragment", &self.fragment_type("f16", of))
                 .include("mainloops/mma/shared.wgsl");
@@ -233,5 +256,8 @@ impl MainLoop for Mma {
             scope.include("mainloops/registers.wgsl").include("mainloops/mma/integer.wgsl");
         }
         self.pipeline().compose(source);
+        if let Some(guard) = &product.guard {
+            guard.compose(kernel, product, source);
+        }
     }
 }

@@ -59,6 +59,12 @@ pub trait MainLoop: Debug + Sync {
     /// Why it cannot run a problem that passes its selector and restrictions.
     fn refusal(&self, problem: &Problem) -> Option<&'static str>;
 
+    /// The order in which it adds up the terms of an invariant product, if it can run one. Entries
+    /// with the same order give the same bits.
+    fn invariant_order(&self, _problem: &Problem) -> Option<Order> {
+        None
+    }
+
     /// Whether it can sum the lines of an operand of this type for `sum_ab`, as it multiplies.
     fn sums_lines(&self, _dtype: DType) -> bool {
         false
@@ -110,6 +116,15 @@ pub trait MainLoop: Debug + Sync {
 
     /// Adds its loaders, its constants and its files, which must supply what `gemm.wgsl` lists.
     fn compose(&self, kernel: &KernelConfig, product: &Product, source: &mut Source);
+}
+
+/// An order of summation. The faster come first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Order {
+    Mma16x16,
+    Mma8x8,
+    Simt,
+    Naive,
 }
 
 /// When a product of integers folds its exact sums into the totals. Zero is never.

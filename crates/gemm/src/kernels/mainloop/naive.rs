@@ -2,7 +2,7 @@
 
 use wgemm_catalog::{Selector, Shape};
 
-use super::{Footprint, MainLoop, Reading, Work};
+use super::{Footprint, MainLoop, Order, Reading, Work};
 use crate::capabilities::Capabilities;
 use crate::describe::Of;
 use crate::format::DType;
@@ -38,6 +38,10 @@ impl MainLoop for Naive {
         None
     }
 
+    fn invariant_order(&self, _problem: &Problem) -> Option<Order> {
+        Some(Order::Naive)
+    }
+
     fn work(&self, _device: &Capabilities, _matrix_cost: f32) -> Work {
         let products: u32 = TILE.iter().product();
         Work { step: 16.0 * products as f32, accumulators: 4, memory_efficiency: 0.8 }
@@ -63,7 +67,7 @@ impl MainLoop for Naive {
     fn compose(&self, kernel: &KernelConfig, product: &Product, source: &mut Source) {
         let converter = if kernel.is_integer() { Converter::I32 } else { Converter::F32 };
         for (of, loader) in [Of::A, Of::B].into_iter().zip(product.loaders) {
-            Input { kernel, of, loader, converter }.compose(source);
+            Input::new(kernel, of, loader, converter).compose(source);
         }
         source.global().include("mainloops/naive.wgsl");
     }

@@ -3,7 +3,7 @@
 use wgemm_catalog::{Selector, Shape, Types};
 
 use super::tiled::{LineOrder, Pipeline};
-use super::{Folding, Footprint, MainLoop, Reading, STRADDLING, Work, straddles};
+use super::{Folding, Footprint, MainLoop, Order, Reading, STRADDLING, Work, straddles};
 use crate::capabilities::Capabilities;
 use crate::describe::Of;
 use crate::format::DType;
@@ -71,6 +71,11 @@ impl MainLoop for Simt {
         straddles(problem, true, self.tile[2]).then_some(STRADDLING)
     }
 
+    /// The ragged K tile goes first, so only entries of one depth add in the same order.
+    fn invariant_order(&self, _problem: &Problem) -> Option<Order> {
+        (self.tile[2] == 16).then_some(Order::Simt)
+    }
+
     fn sums_lines(&self, dtype: DType) -> bool {
         dtype.is_float()
     }
@@ -120,12 +125,12 @@ impl MainLoop for Simt {
     fn compose(&self, kernel: &KernelConfig, product: &Product, source: &mut Source) {
         let converter = if self.dot4 { Converter::S8x4 } else { Converter::F32 };
         for (of, loader) in [Of::A, Of::B].into_iter().zip(product.loaders) {
-            let input = Input { kernel, of, loader, converter };
+            let input = Input::new(kernel, of, loader, converter);
             input.compose(source);
             self.pipeline().compose_staging(product, &input, LineOrder::default(), source);
             let layout = if loader.k_major { "k_major" } else { "mn_major" };
-            source
-                .namespace(input.namespace())
+            input
+                .scope(source)
                 .constant("PITCH", self.pitch(of, loader.k_major))
                 .include(&format!("mainloops/simt/shared_{layout}.wgsl"));
         }

@@ -65,8 +65,8 @@ impl Pipeline {
         order: LineOrder,
         source: &mut Source,
     ) {
-        source
-            .namespace(input.namespace())
+        input
+            .scope(source)
             .constant("TILE_OUTER", self.tile[input.of as usize])
             .constant("VECTORS_PER_LINE", self.vectors_per_line(input))
             .constant("LINE_SWIZZLE", order.swizzle)

@@ -1,0 +1,143 @@
+//! The range guard, which lets f16 matrix units multiply values of any size. `guard/guard.wgsl` says how.
+
+use serde::{Deserialize, Serialize};
+
+use super::compose::Source;
+use super::config::{KernelConfig, Product};
+use super::loader::Input;
+use crate::describe::{Argument, Of};
+use crate::format::DType;
+use crate::problem::Problem;
+
+/// The workgroup memory of `Findings`.
+pub const GUARD_BYTES: u32 = 28;
+
+/// The most quads of A and B that a thread of the wide path fetches at once.
+const WIDE_QUADS: u32 = 12;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Guard {
+    /// For A and B.
+    pub inputs: [Narrowing; 2],
+}
+
+/// How one input gets into f16.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Narrowing {
+    pub scaling: Scaling,
+    /// Whether split math multiplies by what its rounding lost as well.
+    pub has_low_term: bool,
+    /// The largest magnitude of an element before its scale, where its type sets one.
+    pub largest: u32,
+}
+
+/// Each has a file in `guard/`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Scaling {
+    Fits,
+    /// It is converted as it loads, with a scale that is guessed, or with none.
+    Watched {
+        guesses: bool,
+    },
+    /// An earlier stage scaled each line and copied it.
+    Copied,
+}
+
+impl Guard {
+    /// The guard that a product of floats needs on the matrix units, if any.
+    pub fn of(problem: &Problem) -> Option<Self> {
+        let inputs = [Of::A, Of::B].map(|of| Narrowing::of(problem, of));
+        let all_fit = inputs.iter().all(|input| input.scaling == Scaling::Fits);
+        (!all_fit && !problem.is_integer()).then_some(Self { inputs })
+    }
+
+    /// Whether small losses are weighed against each sum. That takes the sizes of both inputs, and
+    /// only a copy's are known line by line. Otherwise any loss sends the tile to the wide path.
+    pub fn checks_sums(&self) -> bool {
+        self.inputs.iter().any(|input| input.scaling == Scaling::Copied)
+    }
+
+    /// Whether the sums have scales to undo.
+    pub fn scales(&self) -> bool {
+        self.checks_sums() || self.inputs.iter().any(Narrowing::guesses)
+    }
+
+    /// How many times the main loop walks along K.
+    pub fn walks(&self) -> usize {
+        1 + self.inputs.iter().filter(|input| input.has_low_term).count()
+    }
+
+    pub(super) fn compose(&self, kernel: &KernelConfig, product: &Product, source: &mut Source) {
+        let [tile_m, tile_n, _] = kernel.tile();
+        let turns = (WIDE_QUADS * product.threads / (tile_m + tile_n)).clamp(1, 16);
+        compose_wide_path(kernel, source);
+        for of in [Of::A, Of::B] {
+            Input::wide(kernel, of).scope(source).include("guard/wide_lines.wgsl");
+        }
+        source
+            .global()
+            .constant("WIDE_TURNS", 1 << turns.ilog2())
+            .include("mainloops/registers.wgsl")
+            .include("guard/wide_tile.wgsl")
+            .include("guard/doubts.wgsl")
+            .include("guard/guard.wgsl");
+    }
+}
+
+impl Narrowing {
+    /// That of an input in a kernel with no guard.
+    pub const NONE: Self = Self { scaling: Scaling::Fits, has_low_term: false, largest: 0 };
+
+    fn of(problem: &Problem, of: Of) -> Self {
+        let dtype = problem.matrix(of).dtype;
+        let largest = problem.largest_code(of) as u32;
+        if let Some(original) = &problem.originals[of as usize] {
+            return Self { scaling: Scaling::Copied, has_low_term: original.terms == 2, largest };
+        }
+        let scales = problem.loop_tables(of).find(|table| table.role == Argument::Scale(of));
+        let is_bare_f16 = dtype == DType::F16 && problem.loop_tables(of).next().is_none();
+        let scaling = match scales {
+            _ if is_bare_f16 && !problem.has_copies() => Scaling::Fits,
+            _ if dtype.is_float() => Scaling::Watched { guesses: !is_bare_f16 },
+            _ if dtype.is_blocks() => Scaling::Watched { guesses: false },
+            Some(table) => Scaling::Watched { guesses: table.dtype != DType::F16 },
+            None => Scaling::Fits,
+        };
+        let is_rounded = !dtype.is_float() && scaling != Scaling::Fits;
+        Self { scaling, has_low_term: problem.is_split() && is_rounded, largest }
+    }
+
+    pub fn is_watched(&self) -> bool {
+        matches!(self.scaling, Scaling::Watched { .. })
+    }
+
+    pub fn guesses(&self) -> bool {
+        self.scaling == Scaling::Watched { guesses: true }
+    }
+
+    pub(super) fn compose(&self, input: &Input<'_>, source: &mut Source) {
+        let is_float = input.dtype().is_float();
+        input
+            .scope(source)
+            .constant("IS_WATCHED", self.is_watched())
+            .constant("GUESSES", self.guesses())
+            .constant("WATCHES_SCALES", input.has_one_scale() && !is_float)
+            .constant("HAS_LOW_TERM", self.has_low_term)
+            .constant("LARGEST", self.largest)
+            // Single elements stray further from a sample than the scales of groups do.
+            .constant("HEADROOM", if is_float { 8 } else { 5 })
+            .include(match self.scaling {
+                Scaling::Fits => "guard/fits.wgsl",
+                Scaling::Watched { .. } => "guard/watched.wgsl",
+                Scaling::Copied => "guard/copied.wgsl",
+            });
+    }
+}
+
+/// Adds `wide_sum`, and the loaders that read A and B in f32 for it.
+pub fn compose_wide_path(kernel: &KernelConfig, source: &mut Source) {
+    for of in [Of::A, Of::B] {
+        Input::wide(kernel, of).compose(source);
+    }
+    source.global().include("guard/wide_sum.wgsl");
+}

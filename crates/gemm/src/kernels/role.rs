@@ -1,0 +1,71 @@
+//! What a port is to its kernel, and what WGSL calls it.
+
+use serde::{Deserialize, Serialize};
+
+use crate::describe::{Argument, MAX_OPERANDS, MAX_POST_OPS, Of};
+
+/// The most ports that a kernel has: each operand, and two more for each input that was copied.
+pub const MAX_PORTS: usize = MAX_OPERANDS + 4;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Role {
+    Operand(Argument),
+    /// An input as the caller gave it, for the wide path, where the main loop reads a copy in f16.
+    Wide(Of),
+    /// The ranges of such a copy's lines.
+    Ranges(Of),
+}
+
+/// What something is called in WGSL.
+#[derive(Clone, Copy)]
+pub struct Names {
+    /// Its namespace, and its member of `Params`.
+    pub operand: &'static str,
+    /// Its storage buffer.
+    pub binding: &'static str,
+}
+
+macro_rules! named {
+    ($($part:literal),*) => {
+        Names { operand: concat!($($part),*), binding: concat!($($part,)* "_binding") }
+    };
+}
+
+/// The names for A, B and C, each with `suffix`.
+macro_rules! for_each_matrix {
+    ($suffix:literal) => {
+        [named!("a", $suffix), named!("b", $suffix), named!("c", $suffix)]
+    };
+}
+
+/// The binding that holds the gathered operands.
+pub const GATHERED: Names = named!("gathered");
+
+pub fn names(role: impl Into<Role>) -> Names {
+    macro_rules! numbered {
+        ($($index:literal)*) => { [$(named!("post", $index)),*] };
+    }
+    const POST_OPS: [Names; MAX_POST_OPS] = numbered!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31);
+    const MATRICES: [Names; 3] = for_each_matrix!("");
+    const SCALES: [Names; 3] = for_each_matrix!("_scale");
+    const ZERO_POINTS: [Names; 3] = for_each_matrix!("_zero");
+    const WIDE: [Names; 3] = for_each_matrix!("_wide");
+    const RANGES: [Names; 3] = for_each_matrix!("_ranges");
+    match role.into() {
+        Role::Operand(Argument::Matrix(of)) => MATRICES[of as usize],
+        Role::Operand(Argument::Scale(of)) => SCALES[of as usize],
+        Role::Operand(Argument::ZeroPoint(of)) => ZERO_POINTS[of as usize],
+        Role::Operand(Argument::PostOp(index)) => POST_OPS[index],
+        Role::Operand(Argument::Bias) => named!("bias"),
+        Role::Operand(Argument::Sums) => named!("sum_ab"),
+        Role::Operand(Argument::Scratch) => named!("scratch"),
+        Role::Wide(of) => WIDE[of as usize],
+        Role::Ranges(of) => RANGES[of as usize],
+    }
+}
+
+impl From<Argument> for Role {
+    fn from(argument: Argument) -> Self {
+        Self::Operand(argument)
+    }
+}

@@ -1,0 +1,122 @@
+// The range guard. Matrix units multiply f16, whose range is narrow, and this keeps them within the
+// accuracy contract whatever the magnitudes are. It works on each tile alone, in three steps.
+//
+//   Scale    A and B are multiplied by powers of two that bring them into f16's range.
+//   Notice   If an element overflowed all the same, the tile is worthless. Elements that were too small
+//            lost bits, which matters only to a sum that is small itself. Such a sum is *doubted*.
+//   Redo     What is worthless or doubted is not stored. It is computed again in f32, on the wide path.
+//
+// Each operand has one of `fits.wgsl`, `watched.wgsl` and `copied.wgsl`, which supply:
+//   fn line_range(tile, line) -> LineRange    for a row of A or a column of B
+
+// What is known of a line in f16. The magnitudes are those after scaling.
+struct LineRange {
+    // The line was divided by 2^exponent.
+    exponent: i32,
+    // No element is larger.
+    largest: f32,
+    // The errors of the elements that were too small add up to no more.
+    loss: f32,
+    // Zero, or for a line that is not finite, more than any sum.
+    veto: f32,
+}
+
+// What the threads find together. Each pair is for A and B, and magnitudes are kept as their bits.
+struct Findings {
+    sample: array<atomic<u32>, 2>,
+    largest: array<atomic<u32>, 2>,
+    tiny_quads: array<atomic<u32>, 2>,
+    doubts: atomic<u32>,
+}
+
+var<workgroup> findings: Findings;
+
+fn run_guarded(tile: Tile) {
+    choose_scales(tile);
+    accumulate_terms(tile);
+    let fitted = everything_fitted();
+    if fitted {
+        store_tile(tile);
+    }
+
+    var redoes_tile = !fitted;
+    if CHECKS_SUMS {
+        let doubts = list_doubts();
+        redoes_tile = redoes_tile || doubts > MOST_LISTED;
+        if !redoes_tile {
+            redo_listed(tile, doubts);
+        }
+    }
+    if redoes_tile {
+        redo_tile(tile, fitted);
+    }
+}
+
+fn choose_scales(tile: Tile) {
+    if thread < 2u {
+        atomicStore(&findings.sample[thread], 0u);
+        atomicStore(&findings.largest[thread], 0u);
+        atomicStore(&findings.tiny_quads[thread], 0u);
+        atomicStore(&findings.doubts, 0u);
+    }
+    if A_GUESSES {
+        a_guess_scale(tile);
+    }
+    if B_GUESSES {
+        b_guess_scale(tile);
+    }
+}
+
+// Split math adds low · high and high · low to high · high. The small products go first, because matrix
+// units truncate what they add to a large sum.
+fn accumulate_terms(whole: Tile) {
+    var tile = whole;
+    if B_HAS_LOW_TERM {
+        tile.low_term = vec2u(0u, 1u);
+        accumulate(tile);
+        workgroupBarrier();
+    }
+    if A_HAS_LOW_TERM {
+        tile.low_term = vec2u(1u, 0u);
+        accumulate(tile);
+        workgroupBarrier();
+    }
+    accumulate(whole);
+}
+
+// Every thread gets the same answer.
+fn everything_fitted() -> bool {
+    var fitted = true;
+    if A_IS_WATCHED {
+        fitted = a_fitted();
+    }
+    if B_IS_WATCHED {
+        fitted = b_fitted() & fitted;
+    }
+    return fitted;
+}
+
+// Undoes the scales in quad `i` of a round, and doubts it if the losses could show in it.
+fn unscale(tile: Tile, round: u32, i: u32, sum: vec4f) -> vec4f {
+    let at = tile.corner + place(round, i);
+    let row = a_line_range(tile, clamp_to_bounds(tile, at).x);
+    var unscaled: vec4f;
+    var error: vec4f;
+    #pragma unroll
+    for (var lane = 0u; lane < 4u; lane++) {
+        let column = b_line_range(tile, clamp_to_bounds(tile, at + vec2u(0u, lane)).y);
+        // The whole power of two may be outside f32's range where the result is not.
+        let exponent = row.exponent + column.exponent;
+        unscaled[lane] = sum[lane] * power_of_two(exponent / 2) * power_of_two(exponent - exponent / 2);
+        error[lane] = row.loss * column.largest + column.loss * row.largest + row.veto + column.veto;
+    }
+    if CHECKS_SUMS {
+        // The contract allows K · 2^-23 of Σ|a·b|, which is at least the sum's size. Adding takes half of
+        // that. The losses get a quarter, since the sum that they are compared with has their error in it.
+        let allowed = abs(sum) * (f32(min(tile.bounds.z, 1u << 22u)) * 0x1p-25f);
+        if any(error > allowed) && is_in_bounds(tile, at) {
+            doubt(round, i);
+        }
+    }
+    return unscaled;
+}

@@ -1,0 +1,30 @@
+// One operand's part of `wide_tile.wgsl`. WIDE_TURNS neighbouring threads fetch as many quads of a line,
+// and each stores its quad on its own turn.
+
+const LINES_AT_ONCE = THREADS / WIDE_TURNS;
+const LINES_PER_THREAD = (TILE_OUTER + LINES_AT_ONCE - 1u) / LINES_AT_ONCE;
+
+alias Lines = array<vec4f, LINES_PER_THREAD>;
+
+fn fetch_lines(tile: Tile, k: u32) -> Lines {
+    let start = vec2u(tile.corner[AXIS] + thread / WIDE_TURNS, k + thread % WIDE_TURNS * 4u);
+    var lines: Lines;
+    #pragma unroll
+    for (var i = 0u; i < LINES_PER_THREAD; i++) {
+        lines[i] = quad_at(tile, start + vec2u(i * LINES_AT_ONCE, 0u));
+    }
+    return lines;
+}
+
+fn store_lines(lines: Lines) {
+    #pragma unroll
+    for (var i = 0u; i < LINES_PER_THREAD; i++) {
+        let line = thread / WIDE_TURNS + i * LINES_AT_ONCE;
+        if LINES_AT_ONCE <= TILE_OUTER || line < TILE_OUTER {
+            #pragma unroll
+            for (var depth = 0u; depth < 4u; depth++) {
+                shared_patch[depth * WIDE_PITCH + AXIS * TILE_M + line] = lines[i][depth];
+            }
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! A case at smaller sizes, as a call within its ranges sees it.
+
+use wgemm::{Argument, Axis, Matrix, Of, Sums};
+
+use crate::case::{Case, Sizes, shape, strides};
+
+impl Case {
+    /// The size of an axis, as it is described.
+    pub fn size(&self, axis: Axis) -> u64 {
+        let argument = if axis == Axis::K { Argument::A } else { Argument::C };
+        let matrix = &self.matrices[if axis == Axis::K { 0 } else { 2 }];
+        self.index_of(axis, argument).map_or(1, |index| shape(matrix)[index])
+    }
+
+    /// What a size must be a multiple of, to hold whole groups and blocks.
+    pub fn granule(&self, axis: Axis) -> u64 {
+        let desc = self.desc();
+        let groups = Vec::from_iter(desc.operands().filter_map(|(argument, table)| {
+            let matrix = table.matrix();
+            let entries = shape(&matrix)[self.index_of(axis, argument)?];
+            let block = if axis == Axis::K { matrix.dtype().block_len() } else { 1 };
+            Some(block * if entries > 1 { self.size(axis) / entries } else { 1 })
+        }));
+        let holds_all = |size: &u64| groups.iter().all(|group| size.is_multiple_of(*group));
+        (1..=self.size(axis)).find(holds_all).unwrap_or(1)
+    }
+
+    /// The sizes of the calls that check it: the largest, and with ranges, the least and some between.
+    pub fn calls(&self) -> Vec<Sizes> {
+        let call = |sixteenths: u64| {
+            Vec::from_iter(self.ranges.iter().map(|&(axis, least)| {
+                let size = least + (self.size(axis).saturating_sub(least)) * sixteenths / 16;
+                (axis, size.next_multiple_of(self.granule(axis)))
+            }))
+        };
+        let mut calls = Vec::from([16, 11, 3, 0].map(call));
+        calls.dedup();
+        calls
+    }
+
+    /// The same operands with the same strides, cut to `sizes`, and with no ranges.
+    pub fn cut_to(&self, sizes: &Sizes) -> Self {
+        let mut smaller = Self { ranges: Vec::new(), ..self.clone() };
+        for (argument, table) in self.desc().operands() {
+            let (matrix, mut extents) = (table.matrix(), shape(&table.matrix()));
+            for &(axis, size) in sizes {
+                let Some(index) = self.index_of(axis, argument) else { continue };
+                // An extent of 1 broadcasts, unless the axis is as short.
+                if extents[index] > 1 || self.size(axis) == 1 {
+                    extents[index] = extents[index] * size / self.size(axis);
+                }
+            }
+            let first = 6 - matrix.shape().len();
+            let cut =
+                Matrix::strided(matrix.dtype(), &extents[first..], &strides(&matrix)[first..]);
+            smaller.set_matrix(argument, cut);
+        }
+        smaller
+    }
+
+    /// Which of an operand's six axes `axis` is.
+    fn index_of(&self, axis: Axis, argument: Argument) -> Option<usize> {
+        let last_two = match argument {
+            Argument::Sums if self.sums == Some(Sums::RowsOfA) => [Some(Axis::M), None],
+            Argument::Sums => [None, Some(Axis::N)],
+            _ => match owner(argument) {
+                Of::A => [Some(Axis::M), Some(Axis::K)],
+                Of::B => [Some(Axis::K), Some(Axis::N)],
+                Of::C => [Some(Axis::M), Some(Axis::N)],
+            },
+        };
+        let rank = self.matrices[2].shape().len();
+        let batch = (axis == Axis::Batch && rank > 2).then_some(6 - rank);
+        batch.or(last_two.iter().position(|it| *it == Some(axis)).map(|index| 4 + index))
+    }
+}
+
+/// The matrix whose axes an operand has.
+fn owner(argument: Argument) -> Of {
+    match argument {
+        Argument::Matrix(of) | Argument::Scale(of) | Argument::ZeroPoint(of) => of,
+        _ => Of::C,
+    }
+}
