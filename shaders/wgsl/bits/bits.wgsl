@@ -5,6 +5,12 @@ fn opaque_zero() -> u32 {
     return params.k >> 31u;
 }
 
+// `x · y`, rounded before anything else is done with it. Compilers regroup chains of products, and a
+// group may then leave f32's range where the chain does not.
+fn product_first(x: vec4f, y: vec4f) -> vec4f {
+    return fma(x, y, vec4f(bitcast<f32>(opaque_zero())));
+}
+
 fn signed_byte(word: u32, lane: u32) -> i32 {
     return bitcast<i32>(word << (24u - 8u * lane)) >> 24u;
 }

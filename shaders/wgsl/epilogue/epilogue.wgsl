@@ -72,7 +72,8 @@ fn fetch_old_c(tile: Tile, at: vec2u) -> vec4u {
 // `x · first · second`, in an order that leaves f32's range only where the result does.
 fn times_scales(x: vec4f, first: vec4f, second: vec4f) -> vec4f {
     let pull_apart = (abs(first) < vec4f(1.0)) != (abs(second) < vec4f(1.0));
-    return x * select(first, first * second, pull_apart) * select(second, vec4f(1.0), pull_apart);
+    let halfway = product_first(x, select(first, first * second, pull_apart));
+    return product_first(halfway, select(second, vec4f(1.0), pull_apart));
 }
 
 // As in BLAS, an alpha of zero leaves the product out, whatever A and B hold.

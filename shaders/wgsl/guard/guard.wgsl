@@ -25,7 +25,7 @@ struct LineRange {
 struct Findings {
     sample: array<atomic<u32>, 2>,
     largest: array<atomic<u32>, 2>,
-    tiny_quads: array<atomic<u32>, 2>,
+    tiny: array<atomic<u32>, 2>,
     doubts: atomic<u32>,
 }
 
@@ -56,7 +56,7 @@ fn choose_scales(tile: Tile) {
     if thread < 2u {
         atomicStore(&findings.sample[thread], 0u);
         atomicStore(&findings.largest[thread], 0u);
-        atomicStore(&findings.tiny_quads[thread], 0u);
+        atomicStore(&findings.tiny[thread], 0u);
         atomicStore(&findings.doubts, 0u);
     }
     if A_GUESSES {
@@ -64,6 +64,16 @@ fn choose_scales(tile: Tile) {
     }
     if B_GUESSES {
         b_guess_scale(tile);
+    }
+}
+
+// The main loop calls this once for each K tile.
+fn watch_k_tile(tile: Tile, k_tile: KTile) {
+    if A_IS_WATCHED {
+        a_watch(tile, k_tile.of_a);
+    }
+    if B_IS_WATCHED {
+        b_watch(tile, k_tile.of_b);
     }
 }
 
@@ -100,14 +110,15 @@ fn everything_fitted() -> bool {
 fn unscale(tile: Tile, round: u32, i: u32, sum: vec4f) -> vec4f {
     let at = tile.corner + place(round, i);
     let row = a_line_range(tile, clamp_to_bounds(tile, at).x);
-    var unscaled: vec4f;
+    // The whole power of two may be outside f32's range where the result is not, so it comes in halves.
+    var halves: array<vec4f, 2>;
     var error: vec4f;
     #pragma unroll
     for (var lane = 0u; lane < 4u; lane++) {
         let column = b_line_range(tile, clamp_to_bounds(tile, at + vec2u(0u, lane)).y);
-        // The whole power of two may be outside f32's range where the result is not.
         let exponent = row.exponent + column.exponent;
-        unscaled[lane] = sum[lane] * power_of_two(exponent / 2) * power_of_two(exponent - exponent / 2);
+        halves[0][lane] = power_of_two(exponent >> 1u);
+        halves[1][lane] = power_of_two(exponent - (exponent >> 1u));
         error[lane] = row.loss * column.largest + column.loss * row.largest + row.veto + column.veto;
     }
     if CHECKS_SUMS {
@@ -118,5 +129,5 @@ fn unscale(tile: Tile, round: u32, i: u32, sum: vec4f) -> vec4f {
             doubt(round, i);
         }
     }
-    return unscaled;
+    return product_first(product_first(sum, halves[0]), halves[1]);
 }

@@ -6,7 +6,7 @@ const LIFT = 0x1p24f;
 
 // Undoes the lift, or redoes the quad if a sum overflowed on the way.
 fn lowered(tile: Tile, at: vec2u, sum: vec4f) -> vec4f {
-    var result = sum * (1.0 / LIFT);
+    var result = product_first(sum, vec4f(1.0 / LIFT));
     if exponent_of(greatest(magnitude_bits(sum))) >= 127 {
         result = wide_sum(tile, at, 0u, 1u);
     }

@@ -31,7 +31,7 @@ fn scaled(part: vec4<Accumulator>, scales: GroupScales) -> vec4<Accumulator> {
         // A part times a huge scale could overflow before B's scale brings it back.
         let put_off = select(vec4f(1.0), vec4f(0x1p32f), abs(scales.of_a) > vec4f(0x1p64f));
         let kept = select(vec4f(1.0), vec4f(0x1p-32f), abs(scales.of_a) > vec4f(0x1p64f));
-        return part * (scales.of_a * kept) * scales.of_b * put_off;
+        return product_first(product_first(part, scales.of_a * kept), scales.of_b) * put_off;
     } else {
         return part * scales.of_a * scales.of_b;
     }

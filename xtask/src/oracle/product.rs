@@ -3,7 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
-use wgemm::{Argument, Of};
+use wgemm::half::f16;
+use wgemm::{Argument, DType, Of};
 
 use super::{EPSILON, Tensor, blocks};
 use crate::case::shape;
@@ -23,6 +24,8 @@ pub struct Sum {
     /// As `magnitude`, where a weight with a minimum counts as the sizes of its parts. It is infinite
     /// where the accuracy contract says nothing, because a decoded value is not normal in f32.
     pub size: f64,
+    /// The same on matrix units, where a subnormal f16 counts as the least normal one.
+    pub matrix_size: f64,
     pub terms: usize,
     /// The product of the scales that are constant along K. The other fields leave it out.
     pub scale: f64,
@@ -33,6 +36,8 @@ pub struct Line {
     values: Vec<f64>,
     /// Of each value, where they differ from its magnitude.
     sizes: Option<Vec<f64>>,
+    /// On matrix units, no value but zero counts as less.
+    least_size: f64,
     scale: f64,
     is_normal: bool,
 }
@@ -42,11 +47,12 @@ impl Line {
         // Data that is not finite is judged by IEEE's rules.
         let is_normal =
             values.iter().all(|&x| x == 0.0 || !x.is_finite() || (x as f32).is_normal());
-        Self { values, sizes: None, scale: 1.0, is_normal }
+        Self { values, sizes: None, least_size: 0.0, scale: 1.0, is_normal }
     }
 
-    fn sizes(&self) -> &[f64] {
-        self.sizes.as_ref().unwrap_or(&self.values)
+    fn sizes(&self, least: f64) -> impl Iterator<Item = f64> {
+        let sizes = self.sizes.as_ref().unwrap_or(&self.values).iter();
+        sizes.map(move |&size| if size == 0.0 { 0.0 } else { size.abs().max(least) })
     }
 }
 
@@ -55,13 +61,12 @@ impl Sum {
         let terms = a.values.iter().zip(&b.values).map(|(a, b)| a * b);
         let [value, magnitude, squares] =
             terms.fold([0.0; 3], |[s, m, q], term| [s + term, m + term.abs(), q + term * term]);
-        let size = match (&a.sizes, &b.sizes) {
-            _ if !(a.is_normal && b.is_normal) => f64::INFINITY,
-            (None, None) => magnitude,
-            _ => a.sizes().iter().zip(b.sizes()).map(|(a, b)| (a * b).abs()).sum(),
-        };
+        let [size, matrix_size] = [[0.0; 2], [a.least_size, b.least_size]].map(|[of_a, of_b]| {
+            let size = a.sizes(of_a).zip(b.sizes(of_b)).map(|(a, b)| a * b).sum();
+            if a.is_normal && b.is_normal { size } else { f64::INFINITY }
+        });
         let (terms, scale) = (a.values.len(), a.scale * b.scale);
-        Self { value, magnitude, norm: squares.sqrt(), size, terms, scale }
+        Self { value, magnitude, norm: squares.sqrt(), size, matrix_size, terms, scale }
     }
 
     /// An exact sum, as i32 wraps it.
@@ -147,5 +152,7 @@ fn line(tensors: &BTreeMap<Argument, Tensor>, of: Of, mut point: Point) -> Line 
     let sizes = (matrix.dtype().block_len() > 1).then(|| {
         matrix.blocks(point, k_axis).flat_map(|it| blocks::sizes(matrix.dtype(), it)).collect()
     });
-    Line { sizes, scale: entry(constant, point).unwrap_or(1.0), ..Line::new(values) }
+    let is_bare_f16 = matrix.dtype() == DType::F16 && zero.or(grouped).is_none();
+    let least_size = if is_bare_f16 { f16::MIN_POSITIVE.to_f64() } else { 0.0 };
+    Line { sizes, least_size, scale: entry(constant, point).unwrap_or(1.0), ..Line::new(values) }
 }

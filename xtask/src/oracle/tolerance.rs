@@ -34,7 +34,7 @@ impl Oracle {
         } else if self.case.data == Data::Ordinary {
             self.ordinary_tolerance(sum, method)
         } else {
-            self.contract(sum)
+            self.contract(sum, method)
         }
     }
 
@@ -44,8 +44,9 @@ impl Oracle {
     }
 
     /// The bound of `docs/accuracy.md`, for the worst data.
-    fn contract(&self, sum: &Sum) -> f64 {
+    fn contract(&self, sum: &Sum, Method { tensor_ops }: Method) -> f64 {
         let (splitting, walks) = if self.is_split() { (2f64.powi(-19), 3) } else { (0.0, 1) };
+        let sum = &Sum { size: if tensor_ops { sum.matrix_size } else { sum.size }, ..*sum };
         worst_case(sum, self.rounded_inputs() as f64 / 1024.0 + splitting, walks)
     }
 

@@ -13,7 +13,7 @@ use wgemm::{Argument, DType, Of};
 use super::product::Point;
 use super::{Tensor, blocks};
 
-pub const DRAWS: u64 = 5;
+pub const DRAWS: u64 = 7;
 
 /// The most that the exponents of a typical element of A and of B add up to.
 const LARGEST_PRODUCT: i32 = 100;
@@ -39,7 +39,9 @@ pub fn refill(tensors: &mut BTreeMap<Argument, Tensor>, draw: u64) {
         0 => ([0, 0], [true, true]),
         1 => ([3, -9], [true, false]),
         2 => ([-9, 3], [false, true]),
-        3 => (low_and_high(&a, &b), [false, false]),
+        3 => ([&a, &b].map(|range| *range.start().max(&-58)), [false, false]),
+        4 => ([&a, &b].map(|range| *range.end().min(&56)), [false, false]),
+        5 => (low_and_high(&a, &b), [false, false]),
         _ => {
             let [low, high] = low_and_high(&b, &a);
             ([high, low], [false, false])

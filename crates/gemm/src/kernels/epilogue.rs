@@ -100,7 +100,7 @@ impl Node {
             Self::Scale(tables) => {
                 let scaled = match Vec::from_iter(tables.iter().copied().map(values)).as_slice() {
                     [] => "vec4f(sum)".into(),
-                    [scale] => format!("vec4f(sum) * {scale}"),
+                    [scale] => format!("product_first(vec4f(sum), {scale})"),
                     both => format!("times_scales(vec4f(sum), {})", both.join(", ")),
                 };
                 format!("var x = times_alpha({scaled});")

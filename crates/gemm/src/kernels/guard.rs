@@ -99,8 +99,11 @@ impl Narrowing {
         let scaling = match scales {
             _ if is_bare_f16 && !problem.has_copies() => Scaling::Fits,
             _ if dtype.is_float() => Scaling::Watched { guesses: !is_bare_f16 },
-            _ if dtype.is_blocks() => Scaling::Watched { guesses: false },
-            Some(table) => Scaling::Watched { guesses: table.dtype != DType::F16 },
+            // Matrix units keep fewer bits beside subnormal halves than split math promises.
+            _ if dtype.is_blocks() => Scaling::Watched { guesses: problem.is_split() },
+            Some(table) => {
+                Scaling::Watched { guesses: table.dtype != DType::F16 || problem.is_split() }
+            }
             None => Scaling::Fits,
         };
         let is_rounded = !dtype.is_float() && scaling != Scaling::Fits;

@@ -127,7 +127,7 @@ fn multiply_piece(tile: Tile, a: Rows, b: RegisterTile, piece: u32, k_guard: boo
         for (var r = 0u; r < TILE_M; r++) {
             var row = a_quad(tile, a[r][4u * q / A_VECTOR_WIDTH], q % (A_VECTOR_WIDTH / 4u), k_guard);
             if LIFTS_A {
-                row *= LIFT;
+                row = product_first(row, vec4f(LIFT));
             }
             if FENCES_B {
                 row.x = bitcast<Operand>(bitcast<u32>(row.x) | select(0u, fence, q == 0u));

@@ -41,6 +41,9 @@ fn fetch_k_tile(tile: Tile, k: u32, k_guard: bool) -> KTile {
 fn store_pass(tile: Tile, k_tile: KTile, buffer: u32, turn: u32, k_guard: bool) {
     a_store_staged(tile, k_tile.of_a, buffer, turn, k_guard);
     b_store_staged(tile, k_tile.of_b, buffer, turn, k_guard);
+    if GUARDED && PASSES == 1u {
+        watch_k_tile(tile, k_tile);
+    }
 }
 
 // Waits for the pass that was just stored.
@@ -60,6 +63,12 @@ fn consume_pass(tile: Tile, buffer: u32) {
 
 // Multiplies one pass and stores the next. Gives the buffer that holds the new one.
 fn advance(tile: Tile, k_tile: KTile, buffer: u32, turn: u32, k_guard: bool) -> u32 {
+    if GUARDED && PASSES == 2u {
+        // By the second pass the K tile has arrived, and the products hide the work of watching it.
+        if turn == 1u {
+            watch_k_tile(tile, k_tile);
+        }
+    }
     consume_pass(tile, buffer);
     if BUFFERS == 1u {
         workgroupBarrier();

@@ -229,7 +229,7 @@ impl MainLoop for Mma {
             let scales_in_f16 = of == Of::B
                 && self.decodes_in_f16(kernel)
                 && input.has_one_scale()
-                && !narrowing.has_low_term;
+                && !narrowing.guesses();
             let order = self.line_order(&input, product.threads);
             self.pipeline().compose_staging(product, &input, order, source);
             let [length, pitch] = memory.lengths_and_pitches[of as usize];
