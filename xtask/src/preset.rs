@@ -26,8 +26,10 @@ pub enum Preset {
     H200,
 }
 
-const MATRICES: Features =
-    Features::EXPERIMENTAL_COOPERATIVE_MATRIX.union(Features::SHADER_F16).union(Features::SUBGROUP);
+const MATRICES: Features = Features::EXPERIMENTAL_COOPERATIVE_MATRIX
+    .union(Features::SHADER_F16)
+    .union(Features::SUBGROUP)
+    .union(Features::SUBGROUP_BARRIER);
 
 impl Preset {
     pub fn planner(self) -> Planner {

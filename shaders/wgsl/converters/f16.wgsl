@@ -8,8 +8,9 @@ fn quad(tile: Tile, vector: Unpacked, q: u32, k_guard: bool) -> Quad {
     if IS_BARE_F16 {
         values = bitcast<vec4<f16>>(vec2u(vector.data[2u * q], vector.data[2u * q + 1u]));
     } else if SCALES_IN_F16 {
-        // The codes were decoded in f16 and the scale is an f16, so nothing passes through f32.
-        values = vec4<f16>(unscaled_quad(tile, vector, q)) * f16(factors_of(vector, 0u).x);
+        // The codes were decoded in f16, and each instruction here serves two of them.
+        let factors = vec2<f16>(factors_of(vector, piece_of(q)));
+        values = fma(vec4<f16>(unscaled_quad(tile, vector, q)), factors.xxxx, -factors.yyyy);
     } else if GUESSES {
         values = vec4<f16>(term_of(tile, rescaled_quad(tile, vector, q)));
     } else {
@@ -18,11 +19,12 @@ fn quad(tile: Tile, vector: Unpacked, q: u32, k_guard: bool) -> Quad {
     return select(vec4<f16>(), values, is_kept(vector.valid, q, k_guard));
 }
 
-// Under split math, the high term is the 11 bits that f16 keeps, and the low term is the rest.
+// Under split math, the low term is what rounding to f16 lost.
 fn term_of(tile: Tile, values: vec4f) -> vec4f {
     if HAS_LOW_TERM {
-        let high = bitcast<vec4f>(bitcast<vec4u>(values) & vec4u(0xFFFFE000u));
-        return select(high, values - high, tile.low_term[AXIS] == 1u);
+        // Some compilers take a conversion to f16 and back for no change, unless it is hidden from them.
+        let high = bitcast<vec2u>(vec4<f16>(values)) | vec2u(opaque_zero());
+        return select(values, values - vec4f(bitcast<vec4<f16>>(high)), tile.low_term[AXIS] == 1u);
     } else {
         return values;
     }

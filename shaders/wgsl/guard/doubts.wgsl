@@ -2,10 +2,9 @@
 // and the workgroup redoes them one by one.
 //
 // The list and the partial sums lie in the main loop's `shared_patch`, which is free by then.
+// TEAM threads share the K of one quad.
 
 const MOST_LISTED = min(TILE_M * TILE_N / 128u, 64u);
-// The threads that share one quad's K.
-const TEAM = min(THREADS, PATCH.x * PATCH.y / 8u);
 const MASK_WORDS = (ROUNDS * QUADS + 31u) / 32u;
 
 // A bit for each of this thread's quads.

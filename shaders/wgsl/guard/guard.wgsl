@@ -8,6 +8,10 @@
 //
 // Each operand has one of `fits.wgsl`, `watched.wgsl` and `copied.wgsl`, which supply:
 //   fn line_range(tile, line) -> LineRange    for a row of A or a column of B
+//
+// The main loop stages with `mainloops/staging.wgsl`, hands over its sums with `mainloops/mma/patch.wgsl`,
+// calls `watch` on all that it stages of a watched operand, and supplies:
+//   fn sample_start(tile) -> u32              where along K this thread's first block starts
 
 // What is known of a line in f16. The magnitudes are those after scaling.
 struct LineRange {
@@ -26,6 +30,8 @@ struct Findings {
     sample: array<atomic<u32>, 2>,
     largest: array<atomic<u32>, 2>,
     tiny: array<atomic<u32>, 2>,
+    // Bit `i` is set if a tiny element may be in a line whose index is `i`, modulo 32.
+    tiny_lines: atomic<u32>,
     doubts: atomic<u32>,
 }
 
@@ -34,7 +40,7 @@ var<workgroup> findings: Findings;
 fn run_guarded(tile: Tile) {
     choose_scales(tile);
     accumulate_terms(tile);
-    let fitted = everything_fitted();
+    let fitted = everything_fitted(tile);
     if fitted {
         store_tile(tile);
     }
@@ -57,6 +63,7 @@ fn choose_scales(tile: Tile) {
         atomicStore(&findings.sample[thread], 0u);
         atomicStore(&findings.largest[thread], 0u);
         atomicStore(&findings.tiny[thread], 0u);
+        atomicStore(&findings.tiny_lines, 0u);
         atomicStore(&findings.doubts, 0u);
     }
     if A_GUESSES {
@@ -67,41 +74,38 @@ fn choose_scales(tile: Tile) {
     }
 }
 
-// The main loop calls this once for each K tile.
-fn watch_k_tile(tile: Tile, k_tile: KTile) {
-    if A_IS_WATCHED {
-        a_watch(tile, k_tile.of_a);
-    }
-    if B_IS_WATCHED {
-        b_watch(tile, k_tile.of_b);
-    }
-}
-
 // Split math adds low · high and high · low to high · high. The small products go first, because matrix
 // units truncate what they add to a large sum.
+const WALKS = 1u + u32(A_HAS_LOW_TERM) + u32(B_HAS_LOW_TERM);
+// A low term that is worked out as it loads has a loop of its own. The other walks share their code.
+const OWN_WALK = vec2u(u32(A_HAS_LOW_TERM && A_IS_WATCHED), u32(B_HAS_LOW_TERM && B_IS_WATCHED));
+
 fn accumulate_terms(whole: Tile) {
     var tile = whole;
-    if B_HAS_LOW_TERM {
-        tile.low_term = vec2u(0u, 1u);
+    if WALKS == 1u {
         accumulate(tile);
-        workgroupBarrier();
+    } else {
+        if OWN_WALK.x + OWN_WALK.y == 1u {
+            tile.low_term = OWN_WALK;
+            accumulate(tile);
+        }
+        let copied_low = vec2u(u32(A_HAS_LOW_TERM), u32(B_HAS_LOW_TERM)) - OWN_WALK;
+        for (var left = copied_low.x + copied_low.y + 1u; left > 0u; left--) {
+            workgroupBarrier();
+            tile.low_term = copied_low * vec2u(u32(left == 2u + copied_low.y), u32(left == 2u));
+            accumulate(tile);
+        }
     }
-    if A_HAS_LOW_TERM {
-        tile.low_term = vec2u(1u, 0u);
-        accumulate(tile);
-        workgroupBarrier();
-    }
-    accumulate(whole);
 }
 
 // Every thread gets the same answer.
-fn everything_fitted() -> bool {
+fn everything_fitted(tile: Tile) -> bool {
     var fitted = true;
     if A_IS_WATCHED {
-        fitted = a_fitted();
+        fitted = a_fitted(tile);
     }
     if B_IS_WATCHED {
-        fitted = b_fitted() & fitted;
+        fitted = b_fitted(tile) & fitted;
     }
     return fitted;
 }

@@ -2,11 +2,11 @@
 // One scale serves all of the tile's lines, and the threads watch what they convert.
 //
 // Codes times an f16 scale are multiples of f16's least step. They lose nothing by being small, so they
-// need no scale of ours. For other values it is a guess, from the first K tile, if GUESSES.
+// need no scale of ours. For other values it is a guess, from the first block, if GUESSES.
 enable f16;
 
-// f16's largest power of two, and the least step between its values. A conversion may truncate.
-const TOP_EXPONENT = 15;
+// f16's largest value, and the least step between its values. A conversion may truncate.
+const LARGEST_HALF = 65504.0f;
 const LEAST_STEP = 0x1p-24f;
 // Under this power of two, f16 has fewer bits than the last term needs.
 const TINY_EXPONENT = -14 + 11 * i32(HAS_LOW_TERM);
@@ -18,12 +18,13 @@ var<private> seen_largest: u32;
 var<private> seen_halves: vec2<f16>;
 // It counts the vectors that hold a tiny element.
 var<private> seen_tiny: u32;
+var<private> tiny_lines: u32;
 
 // The bits of a bound on a quad's magnitudes, and of the least that is not zero, less one.
 fn magnitudes(tile: Tile, vector: Unpacked, q: u32) -> vec2u {
     if WATCHES_SCALES {
         // The contract counts a weight as the size of its parts, so it is enough to watch those.
-        let factors = abs(factors_of(vector, 0u));
+        let factors = abs(factors_of(vector, piece_of(q)));
         let less_one = bitcast<vec2u>(factors) - 1u;
         return vec2u(bitcast<u32>(factors.x * f32(LARGEST) + factors.y), min(less_one.x, less_one.y));
     } else {
@@ -33,23 +34,29 @@ fn magnitudes(tile: Tile, vector: Unpacked, q: u32) -> vec2u {
     }
 }
 
-// A vector's quads share their scale, so one of them may stand for all.
-const WATCHED_QUADS = select(VECTOR_WIDTH / 4u, 1u, WATCHES_SCALES);
+// The quads of a piece share their scale, so the first may stand for all.
+const QUADS_AT_ONCE = select(1u, VECTOR_WIDTH / 4u / PIECES, WATCHES_SCALES);
 
-// Takes note of this thread's part of a K tile.
+// Of several walks along K, one is enough.
 fn watch(tile: Tile, staged: Staged) {
+    if all(tile.low_term * OWN_WALK == OWN_WALK) {
+        take_note(tile, staged);
+    }
+}
+
+fn take_note(tile: Tile, staged: Staged) {
     #pragma unroll
     for (var i = 0u; i < VECTORS_PER_THREAD; i++) {
         let vector = unpack(staged[i]);
         var least = 0xFFFFFFFFu;
         #pragma unroll
-        for (var q = 0u; q < WATCHED_QUADS; q++) {
+        for (var step = 0u; step < VECTOR_WIDTH / 4u / QUADS_AT_ONCE; step++) {
             if IS_BARE_F16 {
                 // Halves always fit. Only their size is wanted, to weigh the other operand's losses.
-                let sizes = abs(quad(tile, vector, q, false));
+                let sizes = abs(quad(tile, vector, step, false));
                 seen_halves = max(max(seen_halves, sizes.xy), sizes.zw);
             } else {
-                let found = magnitudes(tile, vector, q);
+                let found = magnitudes(tile, vector, step * QUADS_AT_ONCE);
                 seen_largest = max(seen_largest, found.x);
                 least = min(least, found.y);
             }
@@ -61,22 +68,38 @@ fn watch(tile: Tile, staged: Staged) {
     }
 }
 
-// Leaves room above the first K tile for elements that are 2^HEADROOM times as large.
+// The lines that this thread stages, as `Findings` counts them.
+fn own_lines(tile: Tile) -> u32 {
+    let vector_lines = select(0xFFFFFFFFu >> (32u - VECTOR_WIDTH), 1u, K_MAJOR);
+    var lines = 0u;
+    #pragma unroll
+    for (var i = 0u; i < VECTORS_PER_THREAD; i++) {
+        lines |= vector_lines << ((vector_start(stager() % VECTORS) + vector_start(i * STAGERS)).x % 32u);
+    }
+    // A narrow block is staged once for each of the tile's.
+    #pragma unroll
+    for (var block = 1u; block < 32u / STAGED_OUTER; block++) {
+        lines |= lines << STAGED_OUTER;
+    }
+    return lines;
+}
+
+// Leaves room above the first block for elements that are about 2^HEADROOM times as large.
 fn guess_scale(tile: Tile) {
-    watch(tile, fetch_staged(tile, staggered(tile, tile.k_begin), true));
+    take_note(tile, fetch_staged(tile, vec2u(tile.corner[AXIS], sample_start(tile)), vec2u(), true));
     seen_tiny = 0u;
     workgroupBarrier();
     atomicMax(&findings.sample[AXIS], seen_largest);
     workgroupBarrier();
     let sample = atomicLoad(&findings.sample[AXIS]);
     let exponent = select(exponent_of(sample), 0, sample == 0u);
-    scale_exponent = min(TOP_EXPONENT - 1 - i32(HEADROOM) - exponent, 126);
+    scale_exponent = min(15 - i32(HEADROOM) - exponent, 126);
 }
 
 // A quad's values, times the scale that was guessed.
 fn rescaled_quad(tile: Tile, vector: Unpacked, q: u32) -> vec4f {
     if WATCHES_SCALES {
-        let factors = factors_of(vector, 0u) * power_of_two(scale_exponent);
+        let factors = factors_of(vector, piece_of(q)) * power_of_two(scale_exponent);
         return unscaled_quad(tile, vector, q) * factors.x - factors.y;
     } else {
         return scaled_quad(tile, vector, q) * power_of_two(scale_exponent);
@@ -84,25 +107,32 @@ fn rescaled_quad(tile: Tile, vector: Unpacked, q: u32) -> vec4f {
 }
 
 // Pools what the threads saw, and says whether the tile's sums are of any use.
-fn fitted() -> bool {
+fn fitted(tile: Tile) -> bool {
     if IS_BARE_F16 {
         seen_largest = bitcast<u32>(f32(max(seen_halves.x, seen_halves.y)));
     }
     atomicMax(&findings.largest[AXIS], seen_largest);
     if GUESSES {
-        atomicAdd(&findings.tiny[AXIS], seen_tiny);
+        if seen_tiny != 0u {
+            atomicAdd(&findings.tiny[AXIS], seen_tiny);
+            atomicOr(&findings.tiny_lines, own_lines(tile));
+        }
     }
     workgroupBarrier();
     seen_largest = atomicLoad(&findings.largest[AXIS]);
     seen_tiny = atomicLoad(&findings.tiny[AXIS]);
+    tiny_lines = atomicLoad(&findings.tiny_lines);
 
-    let exponent = exponent_of(seen_largest);
-    let overflowed = exponent == 128 || exponent + scale_exponent >= TOP_EXPONENT;
+    // What would overflow is too large to scale in f32 as well, so the limit is scaled, by its bits.
+    let limit_exponent = min(15 - scale_exponent, 127);
+    let limit = bitcast<u32>(LARGEST_HALF) + (u32(limit_exponent - 15) << 23u);
+    let overflowed = seen_largest > limit;
     return !overflowed && (CHECKS_SUMS || seen_tiny == 0u);
 }
 
-// Nobody knows which lines had the tiny elements, so each may have had them all.
+// A line that may have had a tiny element may have had them all.
 fn line_range(tile: Tile, line: u32) -> LineRange {
-    let tiny = min(VECTOR_WIDTH * seen_tiny, tile.k_end - tile.k_begin);
+    let is_suspect = (tiny_lines >> ((line - tile.corner[AXIS]) % 32u)) % 2u == 1u;
+    let tiny = select(0u, min(VECTOR_WIDTH * seen_tiny, tile.k_end - tile.k_begin), GUESSES && is_suspect);
     return LineRange(-scale_exponent, bitcast<f32>(seen_largest) * power_of_two(scale_exponent), f32(tiny) * LEAST_STEP, 0.0);
 }

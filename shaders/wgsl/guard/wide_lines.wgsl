@@ -1,6 +1,7 @@
 // One operand's part of `wide_tile.wgsl`. WIDE_TURNS neighbouring threads fetch as many quads of a line,
 // and each stores its quad on its own turn.
 
+const TILE_OUTER = select(TILE_M, TILE_N, AXIS == 1u);
 const LINES_AT_ONCE = THREADS / WIDE_TURNS;
 const LINES_PER_THREAD = (TILE_OUTER + LINES_AT_ONCE - 1u) / LINES_AT_ONCE;
 
@@ -20,10 +21,10 @@ fn store_lines(lines: Lines) {
     #pragma unroll
     for (var i = 0u; i < LINES_PER_THREAD; i++) {
         let line = thread / WIDE_TURNS + i * LINES_AT_ONCE;
-        if LINES_AT_ONCE <= TILE_OUTER || line < TILE_OUTER {
+        if TILE_OUTER % LINES_AT_ONCE == 0u || line < TILE_OUTER {
             #pragma unroll
             for (var depth = 0u; depth < 4u; depth++) {
-                shared_patch[depth * WIDE_PITCH + AXIS * TILE_M + line] = lines[i][depth];
+                shared_patch[select(4u * line + depth, 4u * TILE_M + depth * TILE_N + line, AXIS == 1u)] = lines[i][depth];
             }
         }
     }

@@ -1,9 +1,8 @@
 // The wide path for a whole tile. Each thread accumulates in f32 the very quads that the main loop gives
-// it. A and B reach it through `shared_patch`, one quad of K at a time, as [k][rows of A, columns of B].
+// it. A and B reach it through `shared_patch`, one quad of K at a time: A as [row][k], and after it
+// B as [k][column].
 //
 // The sums are added in the order of K, whatever the tile's shape.
-
-const WIDE_PITCH = TILE_M + TILE_N;
 
 alias Round = Quads;
 
@@ -19,9 +18,7 @@ fn redo_tile(tile: Tile, only_doubted: bool) {
                 b_wide_store_lines(b);
             }
             workgroupBarrier();
-            for (var depth = 0u; depth < 4u; depth++) {
-                add_wide_products(depth * WIDE_PITCH);
-            }
+            add_wide_products();
         }
     }
 
@@ -41,14 +38,18 @@ fn redo_tile(tile: Tile, only_doubted: bool) {
     }
 }
 
-fn add_wide_products(first: u32) {
+fn add_wide_products() {
     #pragma unroll
     for (var round = 0u; round < ROUNDS; round++) {
         #pragma unroll
         for (var i = 0u; i < QUADS; i++) {
             let at = patch_corner(round) + in_patch(i);
-            let columns = patch_quad(first + TILE_M + at.y);
-            accumulators[round][i] = multiply_add(shared_patch[first + at.x], columns, accumulators[round][i]);
+            let row = patch_quad(4u * at.x);
+            #pragma unroll
+            for (var depth = 0u; depth < 4u; depth++) {
+                let columns = patch_quad(4u * TILE_M + depth * TILE_N + at.y);
+                accumulators[round][i] = multiply_add(row[depth], columns, accumulators[round][i]);
+            }
         }
     }
 }

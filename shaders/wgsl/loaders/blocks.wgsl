@@ -40,13 +40,9 @@ fn piece_start(k: u32, piece: u32) -> u32 {
     }
 }
 
-// Which of `count` neighbouring sub-blocks of 32 a piece is in. With several pieces it is a constant.
+// Which of `count` neighbouring sub-blocks of 32 a piece is in. With as many pieces it is a constant.
 fn sub_block(j: u32, piece: u32, count: u32) -> u32 {
-    if PIECES == 1u {
-        return j / 32u % count;
-    } else {
-        return piece;
-    }
+    return j / 32u / PIECES % (count / PIECES) * PIECES + piece;
 }
 
 fn fetch_data(tile: Tile, request: Request, span: Span) -> Data {
@@ -88,13 +84,13 @@ fn factors_of(vector: Unpacked, piece: u32) -> vec2f {
 // The codes of weights `4q` to `4q + 3`.
 fn unscaled_quad(tile: Tile, vector: Unpacked, q: u32) -> vec4f {
     let word = vector.code_words[q];
-    let piece = q / PIECE_QUADS;
+    let piece = piece_of(q);
     let i = q % PIECE_QUADS * 4u;
     return vec4f(code(word, piece, i), code(word, piece, i + 1u), code(word, piece, i + 2u), code(word, piece, i + 3u));
 }
 
 // Those weights themselves.
 fn scaled_quad(tile: Tile, vector: Unpacked, q: u32) -> vec4f {
-    let factors = vector.factors[q / PIECE_QUADS];
+    let factors = vector.factors[piece_of(q)];
     return unscaled_quad(tile, vector, q) * factors.x - factors.y;
 }

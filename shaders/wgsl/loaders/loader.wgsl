@@ -68,6 +68,11 @@ fn quad_at(tile: Tile, at: vec2u) -> Quad {
     return quad(tile, unpack(fetch(tile, Request(at, vec2u(), true, true))), 0u, true);
 }
 
+// The piece of a vector that holds quad `q`.
+fn piece_of(q: u32) -> u32 {
+    return q / (VECTOR_WIDTH / 4u / PIECES);
+}
+
 // Element `i` of a vector, as (outer, k).
 fn position(span: Span, i: u32) -> vec2u {
     return min(span.first + i * ALONG, span.limit);

@@ -29,8 +29,6 @@ pub struct Blocks {
     pub alignment: u64,
     /// How many neighbours share a scale.
     pub scale_len: u64,
-    /// Whether the scale is one stored f16, and not a product of two numbers.
-    pub scale_is_f16: bool,
     pub has_minimums: bool,
     /// The largest magnitude of a code.
     pub largest_code: u64,
@@ -41,14 +39,7 @@ pub struct Blocks {
 impl Blocks {
     /// 32 weights with one f16 scale.
     pub const fn small(largest_code: u64) -> Self {
-        Self {
-            alignment: 2,
-            scale_len: 32,
-            scale_is_f16: true,
-            has_minimums: false,
-            largest_code,
-            pieces: 1,
-        }
+        Self { alignment: 2, scale_len: 32, has_minimums: false, largest_code, pieces: 1 }
     }
 
     /// The same with an f16 minimum.
@@ -58,7 +49,7 @@ impl Blocks {
 
     /// 256 weights in eight sub-blocks, each with a scale and a minimum of six bits.
     pub const fn six_bit_factors(largest_code: u64) -> Self {
-        Self { alignment: 16, scale_is_f16: false, pieces: 2, ..Self::with_minimum(largest_code) }
+        Self { alignment: 16, pieces: 2, ..Self::with_minimum(largest_code) }
     }
 
     /// What an operand's first byte must be a multiple of. Every loader reads at least whole words.

@@ -73,8 +73,7 @@ impl DType {
     ];
 
     const fn descriptor(self) -> &'static Descriptor {
-        const Q6_K: Blocks =
-            Blocks { scale_len: 16, scale_is_f16: false, pieces: 4, ..Blocks::small(32) };
+        const Q6_K: Blocks = Blocks { scale_len: 16, pieces: 4, ..Blocks::small(32) };
         match self {
             Self::F32 => const { &float("f32", 32, Types::F32) },
             Self::F16 => const { &float("f16", 16, Types::F16) },

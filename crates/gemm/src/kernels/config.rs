@@ -66,6 +66,7 @@ pub struct Target {
     /// Whether a cooperative matrix may be loaded through a pointer to vectors.
     pub vector_pointers: bool,
     pub subgroup_size_is_fixed: bool,
+    pub has_subgroup_barrier: bool,
 }
 
 impl Target {
@@ -77,6 +78,7 @@ impl Target {
             compact: device.wants_compact_kernels(),
             vector_pointers: device.backend == Backend::Vulkan,
             subgroup_size_is_fixed: device.subgroup_sizes[0] == device.subgroup_sizes[1],
+            has_subgroup_barrier: device.features.contains(Features::SUBGROUP_BARRIER),
         }
     }
 }

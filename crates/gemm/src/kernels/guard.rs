@@ -10,7 +10,7 @@ use crate::format::DType;
 use crate::problem::Problem;
 
 /// The workgroup memory of `Findings`.
-pub const GUARD_BYTES: u32 = 28;
+pub const GUARD_BYTES: u32 = 32;
 
 /// The most quads of A and B that a thread of the wide path fetches at once.
 const WIDE_QUADS: u32 = 12;
@@ -67,7 +67,14 @@ impl Guard {
         1 + self.inputs.iter().filter(|input| input.has_low_term).count()
     }
 
-    pub(super) fn compose(&self, kernel: &KernelConfig, product: &Product, source: &mut Source) {
+    /// The main loop has a patch of `patch_length` floats, which the wide path borrows.
+    pub(super) fn compose(
+        &self,
+        kernel: &KernelConfig,
+        product: &Product,
+        patch_length: u32,
+        source: &mut Source,
+    ) {
         let [tile_m, tile_n, _] = kernel.tile();
         let turns = (WIDE_QUADS * product.threads / (tile_m + tile_n)).clamp(1, 16);
         compose_wide_path(kernel, source);
@@ -77,7 +84,7 @@ impl Guard {
         source
             .global()
             .constant("WIDE_TURNS", 1 << turns.ilog2())
-            .include("mainloops/registers.wgsl")
+            .constant("TEAM", product.threads.min(1 << (patch_length / 8).ilog2()))
             .include("guard/wide_tile.wgsl")
             .include("guard/doubts.wgsl")
             .include("guard/guard.wgsl");
@@ -128,7 +135,7 @@ impl Narrowing {
             .constant("HAS_LOW_TERM", self.has_low_term)
             .constant("LARGEST", self.largest)
             // Single elements stray further from a sample than the scales of groups do.
-            .constant("HEADROOM", if is_float { 8 } else { 5 })
+            .constant("HEADROOM", if is_float { 6 } else { 5 })
             .include(match self.scaling {
                 Scaling::Fits => "guard/fits.wgsl",
                 Scaling::Watched { .. } => "guard/watched.wgsl",

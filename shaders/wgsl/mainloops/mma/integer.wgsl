@@ -1,4 +1,4 @@
-// Integer products on the MMA main loop. Small integers are exact in f16, and their sums are exact in
+// Integer products on matrix units. Small integers are exact in f16, and their sums are exact in
 // f32 up to 2^24. The fragments are folded into totals in registers before EXACT_TERMS terms can pass that.
 
 alias Round = Quads;
@@ -18,7 +18,7 @@ fn fold(tile: Tile, k: u32, length: u32) {
         let parts = read_patch(round);
         #pragma unroll
         for (var i = 0u; i < QUADS; i++) {
-            accumulators[round][i] += scaled(vec4<Accumulator>(parts[i]), scales[round][i]);
+            accumulators[round][i] += scaled(parts[i], scales[round][i]);
         }
     }
     #pragma unroll

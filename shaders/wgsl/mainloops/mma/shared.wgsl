@@ -1,22 +1,10 @@
 // MMA's workgroup memory for one pass of an operand. It is laid out as the operand is, in lines
-// that are PITCH elements apart. An element is SHARED_WIDTH halves: four where the driver can load a
-// fragment through a pointer to vectors, and else one.
+// that are PITCH elements apart. `halves.wgsl` stores to it.
 
 var<workgroup> shared_tile: array<SharedElement, SHARED_LENGTH>;
 
 fn shared_index(buffer: u32, at: vec2u) -> u32 {
     return dot(at, ALONG.yx) * PITCH + dot(at, ALONG) / SHARED_WIDTH;
-}
-
-fn store_shared(index: u32, values: vec4<f16>) {
-    if SHARED_WIDTH == 4u {
-        shared_tile[index] = values;
-    } else {
-        #pragma unroll
-        for (var i = 0u; i < 4u; i++) {
-            shared_tile[index + i] = values[i];
-        }
-    }
 }
 
 fn shared_element(buffer: u32, at: vec2u) -> f32 {
@@ -29,7 +17,7 @@ fn shared_element(buffer: u32, at: vec2u) -> f32 {
 
 // This subgroup's fragments for one step along K. There are two sets, which take turns: one is read from
 // workgroup memory while the other is multiplied.
-const FRAGMENTS = TILE_OUTER / (SIDE * SUBGROUPS[AXIS]);
+const FRAGMENTS = STAGED_OUTER / (SIDE * SUBGROUPS[AXIS]);
 var<private> fragments: array<array<Fragment, FRAGMENTS>, 2>;
 
 fn read_fragments(step: u32) {

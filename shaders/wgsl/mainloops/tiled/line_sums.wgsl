@@ -1,12 +1,12 @@
 // `sum_ab`, fused: the sums along K of this operand's lines. Of the tiles that share a line, the first
 // adds it up as it passes through workgroup memory. A thread takes whole lines.
 
-const LINES_PER_THREAD = (TILE_OUTER + THREADS - 1u) / THREADS;
+const LINES_PER_THREAD = (STAGED_OUTER + THREADS - 1u) / THREADS;
 
 var<private> line_sums: array<f32, LINES_PER_THREAD>;
 
 fn sums_line(tile: Tile, line: u32) -> bool {
-    return tile.corner[1u - AXIS] == 0u && line < TILE_OUTER;
+    return tile.corner[1u - AXIS] == 0u && line < STAGED_OUTER;
 }
 
 fn add_to_line_sums(tile: Tile, buffer: u32) {

@@ -35,7 +35,29 @@ fn staggered(tile: Tile, k: u32) -> u32 {
 
 fn fetch_k_tile(tile: Tile, k: u32, k_guard: bool) -> KTile {
     let start = staggered(tile, k);
-    return KTile(a_fetch_staged(tile, start, k_guard), b_fetch_staged(tile, start, k_guard));
+    return KTile(
+        a_fetch_staged(tile, vec2u(tile.corner.x, start), vec2u(), k_guard),
+        b_fetch_staged(tile, vec2u(tile.corner.y, start), vec2u(), k_guard),
+    );
+}
+
+// All the threads stage a K tile together.
+fn stager() -> u32 {
+    return thread;
+}
+
+// For the range guard: the operand's first K tile.
+fn sample_start(tile: Tile) -> u32 {
+    return staggered(tile, tile.k_begin);
+}
+
+fn watch_k_tile(tile: Tile, k_tile: KTile) {
+    if A_IS_WATCHED {
+        a_watch(tile, k_tile.of_a);
+    }
+    if B_IS_WATCHED {
+        b_watch(tile, k_tile.of_b);
+    }
 }
 
 fn store_pass(tile: Tile, k_tile: KTile, buffer: u32, turn: u32, k_guard: bool) {

@@ -1,10 +1,12 @@
 //! The catalog's entries. An id is for ever: saved choices refer to it.
 
 use super::MainLoop;
+use super::fragments::Fragments;
 use super::gemv::Gemv;
 use super::mma::Mma;
 use super::naive::Naive;
 use super::simt::Simt;
+use super::sliced::Sliced;
 use crate::format::DType;
 
 /// The id of the entry that accepts every problem.
@@ -51,6 +53,16 @@ pub const ENTRIES: &[(u16, &dyn MainLoop)] = &[
     (72, &mma(MMA_8X8_INTEGER, [32, 32, 32], [2, 2], 1, 1)),
     (73, &mma(MMA_8X8, [32, 64, 32], [2, 2], 1, 2)),
 
+    // Rows and columns, subgroups, a subgroup's depth, its buffers.
+    (80, &sliced(MMA_16X16, [16, 112], 8, 64, 2)),
+    (81, &sliced(MMA_16X16, [16, 64],  4, 64, 2)),
+    (82, &sliced(MMA_16X16, [16, 32],  8, 64, 2)),
+    (83, &sliced(MMA_16X16, [32, 112], 8, 64, 2)),
+    (84, &sliced(MMA_16X16, [32, 64],  4, 64, 2)),
+    (85, &sliced(MMA_16X16, [64, 64],  4, 32, 2)),
+    (90, &sliced(MMA_16X16_INTEGER, [16, 112], 8, 64, 2)),
+    (95, &sliced(MMA_8X8, [8, 24],  4, 64, 2)),
+
     // Rows and columns, threads, a thread's columns, register tiles in flight.
     (101, &gemv(K_MAJOR_F16, [1, 4],   256, 4, 2)),
     (102, &gemv(K_MAJOR_F16, [4, 16],  128, 4, 1)),
@@ -95,21 +107,29 @@ const fn dot4(tile: [u32; 3], register_tile: [u32; 2], buffers: u32) -> Simt {
     Simt { tile, register_tile, dot4: true, buffers, prefetch_depth: 1 }
 }
 
-/// The side of a fragment, and whether it holds integers.
-type Fragments = (u32, bool);
-const MMA_16X16: Fragments = (16, false);
-const MMA_16X16_INTEGER: Fragments = (16, true);
-const MMA_8X8: Fragments = (8, false);
-const MMA_8X8_INTEGER: Fragments = (8, true);
+const MMA_16X16: Fragments = Fragments { side: 16, integer: false };
+const MMA_16X16_INTEGER: Fragments = Fragments { side: 16, integer: true };
+const MMA_8X8: Fragments = Fragments { side: 8, integer: false };
+const MMA_8X8_INTEGER: Fragments = Fragments { side: 8, integer: true };
 
 const fn mma(
-    (side, integer): Fragments,
+    fragments: Fragments,
     tile: [u32; 3],
     subgroups: [u32; 2],
     prefetch_depth: u32,
     passes: u32,
 ) -> Mma {
-    Mma { tile, side, integer, subgroups, prefetch_depth, passes }
+    Mma { tile, fragments, subgroups, prefetch_depth, passes }
+}
+
+const fn sliced(
+    fragments: Fragments,
+    [rows, columns]: [u32; 2],
+    subgroups: u32,
+    depth: u32,
+    buffers: u32,
+) -> Sliced {
+    Sliced { fragments, rows, columns, subgroups, depth, buffers }
 }
 
 /// Whether B is K-major, and the type that the entry is made for.

@@ -1,35 +1,31 @@
 //! The MMA main loop: subgroups multiply f16 fragments on the matrix units, from K tiles in workgroup memory.
 
-use wgemm_catalog::{Features, Selector, Shape, Types};
+use wgemm_catalog::{Selector, Shape};
 
-use super::tiled::{LineOrder, Pipeline};
+use super::fragments::{Fragments, PADDING, Patch};
+use super::staging::LineOrder;
+use super::tiled::Pipeline;
 use super::{Folding, Footprint, MainLoop, Order, Reading, SPILLING, STRADDLING, Work, straddles};
 use crate::capabilities::Capabilities;
-use crate::describe::{Argument, Of};
+use crate::describe::Of;
 use crate::format::DType;
 use crate::kernels::compose::Source;
 use crate::kernels::config::{KernelConfig, Product};
 use crate::kernels::configure::Configurator;
-use crate::kernels::guard::{GUARD_BYTES, Guard, Narrowing};
-use crate::kernels::loader::{Converter, Input, Loader};
+use crate::kernels::guard::Guard;
+use crate::kernels::loader::{Input, Loader};
 use crate::problem::Problem;
 
 #[derive(Debug)]
 pub struct Mma {
     pub tile: [u32; 3],
-    /// The side of a fragment: 8 or 16.
-    pub side: u32,
-    /// Whether it multiplies small integers, and folds their sums into i32 while they are still exact.
-    pub integer: bool,
+    pub fragments: Fragments,
     /// The rows and columns of its grid of subgroups.
     pub subgroups: [u32; 2],
     pub prefetch_depth: u32,
     /// One or two. Each pass is an even number of fragments deep.
     pub passes: u32,
 }
-
-/// The elements that pad a line of workgroup memory, to spread lines over the banks.
-const PADDING: u32 = 8;
 
 /// The columns that each subgroup hands to the epilogue in a round.
 const ROUND_COLUMNS: u32 = 16;
@@ -38,8 +34,7 @@ const ROUND_COLUMNS: u32 = 16;
 struct SharedMemory {
     /// For A and for B, its halves, and those from one line to the next.
     lengths_and_pitches: [[u32; 2]; 2],
-    /// The floats from one row to the next, in the patch through which accumulators leave.
-    patch_pitch: u32,
+    patch: Patch,
     bytes: u32,
 }
 
@@ -64,21 +59,21 @@ impl Mma {
             [lines * (width + PADDING) - PADDING, width + PADDING]
         });
         let operand_bytes: u32 = lengths_and_pitches.iter().map(|[length, _]| 2 * length).sum();
-        let other_bytes = operand_bytes + if self.integer { 0 } else { GUARD_BYTES };
-        let bytes =
-            |patch_pitch: u32| other_bytes + 4 * self.side * self.subgroups[0] * patch_pitch;
+        let [rows, columns] =
+            [self.fragments.side * self.subgroups[0], ROUND_COLUMNS * self.subgroups[1]];
+        let bytes = |pitch: u32| operand_bytes + self.fragments.guard_bytes() + 4 * rows * pitch;
 
         // Padding the patch is not worth a workgroup fewer on a unit that has 48 KiB.
-        let (resident, columns) =
-            (|pitch| (48 << 10) / bytes(pitch), ROUND_COLUMNS * self.subgroups[1]);
+        let resident = |pitch| (48 << 10) / bytes(pitch);
         let is_free = resident(columns + PADDING) == resident(columns);
-        let patch_pitch = if is_free { columns + PADDING } else { columns };
-        SharedMemory { lengths_and_pitches, patch_pitch, bytes: bytes(patch_pitch) }
+        let pitch = if is_free { columns + PADDING } else { columns };
+        let patch = Patch { shape: [rows, columns], length: rows * pitch };
+        SharedMemory { lengths_and_pitches, patch, bytes: bytes(pitch) }
     }
 
     /// Threads store 128 bytes together, and those should cover all the banks.
     fn line_order(&self, input: &Input<'_>, threads: u32) -> LineOrder {
-        let per_line = self.pipeline().vectors_per_line(input);
+        let per_line = self.pipeline().block(input.of, threads).vectors_per_line(&input.loader);
         if self.passes == 2 && !input.loader.k_major {
             let lines_at_once = threads / per_line;
             let alternates_passes = lines_at_once > 4 && self.tile[2] > lines_at_once;
@@ -92,18 +87,11 @@ impl Mma {
         };
         LineOrder { swizzle, alternates_passes: false }
     }
-
-    fn fragment_type(&self, element: &str, role: Of) -> String {
-        format!("coop_mat{0}x{0}<{element}, {role:?}>", self.side)
-    }
 }
 
 impl MainLoop for Mma {
     fn name(&self) -> String {
-        super::name(
-            &format!("matrix{}{}", self.side, if self.integer { "i" } else { "" }),
-            self.tile,
-        )
+        super::name(&format!("matrix{}", self.fragments.suffix()), self.tile)
     }
 
     fn tile(&self) -> [u32; 3] {
@@ -121,23 +109,17 @@ impl MainLoop for Mma {
     }
 
     fn selector(&self) -> Selector {
-        Selector {
-            arithmetic: if self.integer { Types::INT8 } else { Types::F16 },
-            features: if self.side == 8 { Features::MATRIX_8X8 } else { Features::MATRIX_16X16 },
-            ..Selector::default()
-        }
+        self.fragments.selector()
     }
 
     fn refusal(&self, problem: &Problem) -> Option<&'static str> {
         let has_f32 = problem.inputs().iter().any(|view| view.dtype == DType::F32);
         if straddles(problem, false, self.tile[2]) {
             Some(STRADDLING)
-        } else if self.integer && problem.exact_terms_in_f32() < u64::from(self.tile[2]) {
-            Some("the zero points are too wide to be exact in f16")
         } else if self.passes == 2 && (has_f32 || problem.k_group(false).is_some()) {
             Some(SPILLING)
         } else {
-            None
+            self.fragments.refusal(problem, self.tile[2])
         }
     }
 
@@ -147,11 +129,14 @@ impl MainLoop for Mma {
         let [_, columns, depth] = self.tile;
         let guards_alike = Guard::of(problem).is_none_or(|guard| {
             !guard.inputs[0].is_watched()
-                && columns == 4 * self.side
+                && columns == 4 * self.fragments.side
                 && self.subgroups[0] * self.subgroups[1] == 4
         });
-        let order = if self.side == 16 { Order::Mma16x16 } else { Order::Mma8x8 };
-        (depth == 4 * self.side && self.passes == 1 && !self.integer && guards_alike)
+        let order = if self.fragments.side == 16 { Order::Mma16x16 } else { Order::Mma8x8 };
+        (depth == 4 * self.fragments.side
+            && self.passes == 1
+            && !self.fragments.integer
+            && guards_alike)
             .then_some(order)
     }
 
@@ -164,7 +149,7 @@ impl MainLoop for Mma {
         let (reads, staged) = ((m * across as f32 + n * down as f32) * k, (m + n) * k);
         Work {
             step: m * n * k * matrix_cost + 2.0 * reads + 4.0 * staged,
-            accumulators: self.accumulators() * if self.integer { 2 } else { 1 },
+            accumulators: self.accumulators() * if self.fragments.integer { 2 } else { 1 },
             memory_efficiency: 0.8,
         }
     }
@@ -188,18 +173,18 @@ impl MainLoop for Mma {
     }
 
     fn calibration(&self) -> (DType, Option<bool>) {
-        if self.integer { (DType::S8, Some(true)) } else { (DType::F16, None) }
+        if self.fragments.integer { (DType::S8, Some(true)) } else { (DType::F16, None) }
     }
 
     fn loaders(&self, configurator: &Configurator<'_>, threads: u32) -> [Loader; 2] {
         configurator.problem.inputs().each_ref().map(|view| {
-            self.pipeline().loader(configurator, view, view.is_k_major(), threads, u32::MAX)
+            let block = self.pipeline().block(view.role.owner(), threads);
+            block.loader(configurator, view, view.is_k_major(), u32::MAX)
         })
     }
 
     fn folding(&self, problem: &Problem) -> Folding {
-        let group = problem.k_group(false).unwrap_or(0) as u32;
-        Folding { group, exact_terms: problem.exact_terms_in_f32() as u32 }
+        Fragments::folding(problem)
     }
 
     /// Large tiles that fold groups have no registers to spare for prefetching.
@@ -207,57 +192,30 @@ impl MainLoop for Mma {
         self.tile[0] <= 16 || product.folding.is_none_or(|folding| folding.group == 0)
     }
 
-    /// It pays only where B's scales are f16 too, so that its elements never pass through f32.
     fn decodes_in_f16(&self, kernel: &KernelConfig) -> bool {
-        let blocks = kernel.matrix(Of::B).dtype.blocks();
-        let mut scales =
-            [Of::A, Of::B].into_iter().filter_map(|of| kernel.loop_table(Argument::Scale(of)));
-        super::can_decode_in_f16(kernel)
-            && blocks.is_none_or(|blocks| blocks.scale_is_f16 && !blocks.has_minimums)
-            && scales.all(|table| table.dtype == DType::F16)
+        Fragments::decodes_in_f16(kernel)
     }
 
     fn compose(&self, kernel: &KernelConfig, product: &Product, source: &mut Source) {
         let memory = self.shared_memory(product.loaders.map(|loader| loader.k_major));
-        let (element, width) =
-            if kernel.target.vector_pointers { ("vec4<f16>", 4) } else { ("f16", 1) };
-        for (of, loader) in [Of::A, Of::B].into_iter().zip(product.loaders) {
-            let input = Input::new(kernel, of, loader, Converter::F16);
-            input.compose(source);
-            let narrowing = product.guard.map_or(Narrowing::NONE, |it| it.inputs[of as usize]);
-            narrowing.compose(&input, source);
-            let scales_in_f16 = of == Of::B
-                && self.decodes_in_f16(kernel)
-                && input.has_one_scale()
-                && !narrowing.guesses();
+        let width = Fragments::shared_width(kernel);
+        for (of, [length, pitch]) in [Of::A, Of::B].into_iter().zip(memory.lengths_and_pitches) {
+            let input = self.fragments.compose_input(kernel, product, of, source);
             let order = self.line_order(&input, product.threads);
             self.pipeline().compose_staging(product, &input, order, source);
-            let [length, pitch] = memory.lengths_and_pitches[of as usize];
             input
                 .scope(source)
-                .constant("SCALES_IN_F16", scales_in_f16)
                 .constant("SHARED_LENGTH", length / width)
                 .constant("PITCH", pitch / width)
-                .alias("Fragment", &self.fragment_type("f16", of))
                 .include("mainloops/mma/shared.wgsl");
         }
-        let mut scope = source.global();
-        scope
-            .constant("SIDE", self.side)
+        let subgroups = self.subgroups[0] * self.subgroups[1];
+        self.fragments.compose(kernel, product, subgroups, &memory.patch, source);
+        self.pipeline().compose(product, source);
+        source
+            .global()
             .constant("SUBGROUPS", self.subgroups)
-            .constant("SUBGROUP_SIZE_IS_FIXED", kernel.target.subgroup_size_is_fixed)
-            .constant("ROUND_FRAGMENTS", ROUND_COLUMNS / self.side)
-            .constant("PATCH_PITCH", memory.patch_pitch)
-            .constant("SHARED_WIDTH", width)
-            .alias("SharedElement", element)
-            .alias("AccumulatorFragment", &self.fragment_type("f32", Of::C))
+            .constant("SWAPS_MIDDLE", false)
             .include("mainloops/mma/mma.wgsl");
-        if self.integer {
-            scope.include("mainloops/registers.wgsl").include("mainloops/mma/integer.wgsl");
-        }
-        self.pipeline().compose(source);
-        if let Some(guard) = &product.guard {
-            guard.compose(kernel, product, source);
-        }
     }
 }

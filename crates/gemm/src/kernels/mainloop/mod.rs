@@ -1,10 +1,13 @@
 //! The main loops. Each says in one file what it can run, what it costs, and how its kernel is composed.
 
 mod entries;
+mod fragments;
 mod gemv;
 mod mma;
 mod naive;
 mod simt;
+mod sliced;
+mod staging;
 mod tiled;
 
 use std::fmt::Debug;
@@ -100,7 +103,7 @@ pub trait MainLoop: Debug + Sync {
 
     /// For a product of integers.
     fn folding(&self, problem: &Problem) -> Folding {
-        Folding { group: problem.k_group(false).unwrap_or(0) as u32, exact_terms: 0 }
+        Folding::at_groups(problem, false)
     }
 
     /// Whether to bind its inputs as writable. NVIDIA's compiler moves read-only loads towards their
@@ -134,6 +137,13 @@ pub struct Folding {
     pub group: u32,
     /// Before a sum has more terms than this.
     pub exact_terms: u32,
+}
+
+impl Folding {
+    /// Wherever a scale changes, or a zero point if those count.
+    fn at_groups(problem: &Problem, zero_points: bool) -> Self {
+        Self { group: problem.k_group(zero_points).unwrap_or(0) as u32, exact_terms: 0 }
+    }
 }
 
 pub struct Work {
@@ -180,7 +190,6 @@ fn can_decode_in_f16(kernel: &KernelConfig) -> bool {
     let mut zero_points =
         [Of::A, Of::B].into_iter().filter_map(|of| kernel.loop_table(Argument::ZeroPoint(of)));
     kernel.target.has_f16
-        && !kernel.is_integer()
         && !kernel.matrix(Of::B).dtype.is_float()
         && zero_points.all(|table| table.dtype.unit_bits() <= 8)
 }

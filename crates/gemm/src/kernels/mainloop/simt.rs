@@ -2,7 +2,8 @@
 
 use wgemm_catalog::{Selector, Shape, Types};
 
-use super::tiled::{LineOrder, Pipeline};
+use super::staging::LineOrder;
+use super::tiled::Pipeline;
 use super::{Folding, Footprint, MainLoop, Order, Reading, STRADDLING, Work, straddles};
 use crate::capabilities::Capabilities;
 use crate::describe::Of;
@@ -113,13 +114,18 @@ impl MainLoop for Simt {
             let k_major = view.is_k_major() || self.dot4;
             // Across K, a quad is stored in 16 bytes, and neighbours' stores should touch.
             let most = if k_major { u32::MAX } else { 4 };
-            self.pipeline().loader(configurator, view, k_major, threads, most)
+            self.pipeline().block(view.role.owner(), threads).loader(
+                configurator,
+                view,
+                k_major,
+                most,
+            )
         })
     }
 
     /// Zero points are corrected for at each fold, so their groups count too.
     fn folding(&self, problem: &Problem) -> Folding {
-        Folding { group: problem.k_group(true).unwrap_or(0) as u32, exact_terms: 0 }
+        Folding::at_groups(problem, true)
     }
 
     fn compose(&self, kernel: &KernelConfig, product: &Product, source: &mut Source) {
@@ -144,6 +150,6 @@ impl MainLoop for Simt {
             .include("mainloops/registers.wgsl")
             .include(if self.dot4 { "mainloops/simt/dot4.wgsl" } else { "mainloops/simt/fma.wgsl" })
             .include("mainloops/simt/simt.wgsl");
-        self.pipeline().compose(source);
+        self.pipeline().compose(product, source);
     }
 }

@@ -1,10 +1,10 @@
 //! What SIMT and MMA share: K tiles that go from storage through registers into workgroup memory.
 
+use super::staging::{Block, LineOrder};
+use crate::describe::Of;
 use crate::kernels::compose::Source;
 use crate::kernels::config::Product;
-use crate::kernels::configure::Configurator;
-use crate::kernels::loader::{Input, Loader};
-use crate::problem::{View, power_of_two_in};
+use crate::kernels::loader::Input;
 
 /// The loop of `tiled/pipeline.wgsl`.
 pub struct Pipeline {
@@ -19,38 +19,16 @@ pub struct Pipeline {
     pub leaves_mid_loop: bool,
 }
 
-/// The order in which threads take the lines of a K tile.
-#[derive(Clone, Copy, Default)]
-pub struct LineOrder {
-    /// Above 1, this many lines that are stored at once are taken from far apart.
-    pub swizzle: u32,
-    pub alternates_passes: bool,
-}
-
 impl Pipeline {
-    /// A loader whose vector is a thread's share of the K tile, up to `most`, and at least a word.
-    pub fn loader(
-        &self,
-        configurator: &Configurator<'_>,
-        view: &View,
-        k_major: bool,
-        threads: u32,
-        most: u32,
-    ) -> Loader {
-        let (outer, depth) = (self.tile[view.role.owner() as usize], self.tile[2]);
-        let share = most.min(1 << (outer * depth / threads).max(1).ilog2());
-        let line = power_of_two_in(if k_major { depth } else { outer }.into());
-        let width = (32 / view.dtype.unit_bits()).max(share.into()).min(line);
-        configurator.loader(view, view.axes()[usize::from(k_major)], width)
+    /// One input's part of a K tile.
+    pub fn block(&self, of: Of, threads: u32) -> Block {
+        Block { outer: self.tile[of as usize], depth: self.tile[2], stagers: threads }
     }
 
-    pub fn vectors_per_line(&self, input: &Input<'_>) -> u32 {
-        self.tile[if input.loader.k_major { 2 } else { input.of as usize }] / input.loader.width
-    }
-
-    pub fn compose(&self, source: &mut Source) {
+    pub fn compose(&self, product: &Product, source: &mut Source) {
         source
             .global()
+            .constant("STAGERS", product.threads)
             .constant("PREFETCH_DEPTH", self.prefetch_depth)
             .constant("BUFFERS", self.buffers)
             .constant("PASSES", self.passes)
@@ -65,14 +43,10 @@ impl Pipeline {
         order: LineOrder,
         source: &mut Source,
     ) {
+        self.block(input.of, product.threads).compose(input, order, source);
         input
             .scope(source)
-            .constant("TILE_OUTER", self.tile[input.of as usize])
-            .constant("VECTORS_PER_LINE", self.vectors_per_line(input))
-            .constant("LINE_SWIZZLE", order.swizzle)
-            .constant("ALTERNATES_PASSES", order.alternates_passes)
             .constant("IS_SUMMED", product.summed == Some(input.of))
-            .include("mainloops/tiled/staging.wgsl")
             .include("mainloops/tiled/line_sums.wgsl");
     }
 }

@@ -1,17 +1,18 @@
-// Moves one operand's part of a K tile from storage, through registers, into workgroup memory.
-// That part is TILE_OUTER × TILE_K. A line of it runs along its vectors.
+// Moves a block of one operand from storage, through registers, into workgroup memory. The block is
+// STAGED_OUTER × STAGED_K, and STAGERS threads share the work. A line of it runs along its vectors.
 //
 // The main loop lays out workgroup memory, and supplies:
+//   fn stager() -> u32                   this thread's index among those
 //   fn shared_index(buffer, at) -> u32   where the element at (outer, k) lies; it is linear in `at`
 //   fn store_shared(index, quad)         stores a quad that starts there
 
-const VECTORS = TILE_OUTER * TILE_K / VECTOR_WIDTH;
-const VECTORS_PER_THREAD = (VECTORS + THREADS - 1u) / THREADS;
+const VECTORS = STAGED_OUTER * STAGED_K / VECTOR_WIDTH;
+const VECTORS_PER_THREAD = (VECTORS + STAGERS - 1u) / STAGERS;
 
 alias Staged = array<Vector, VECTORS_PER_THREAD>;
 
-// Where vector `index` starts in the K tile, as (outer, k). A thread's vectors are THREADS apart.
-// This only moves bits, so the start of `thread + i * THREADS` is the sum of the two parts' starts.
+// Where vector `index` starts in the block, as (outer, k). A thread's vectors are STAGERS apart.
+// This only moves bits, so the start of `stager() + i * STAGERS` is the sum of the two parts' starts.
 fn vector_start(index: u32) -> vec2u {
     var line = index / VECTORS_PER_LINE;
     if LINE_SWIZZLE > 1u {
@@ -19,35 +20,40 @@ fn vector_start(index: u32) -> vec2u {
         line = line / 8u * 8u + line % LINE_SWIZZLE * (8u / LINE_SWIZZLE) + line % 8u / LINE_SWIZZLE;
     } else if ALTERNATES_PASSES {
         // A thread's vectors take turns between the two passes, so that it has work in both.
-        const AT_ONCE = THREADS / VECTORS_PER_LINE;
+        const AT_ONCE = STAGERS / VECTORS_PER_LINE;
         line = line / (2u * AT_ONCE) * (2u * AT_ONCE) + line % AT_ONCE / 4u * 8u + line / AT_ONCE % 2u * 4u + line % 4u;
     }
     return line * ALONG.yx + index % VECTORS_PER_LINE * VECTOR_WIDTH * ALONG;
 }
 
-// Where an element of the K tile lies in its pass.
+// Where an element of the block lies in its pass.
 fn in_pass(at: vec2u) -> vec2u {
-    if PASSES == 1u {
-        return at;
-    } else {
-        return vec2u(at.x, at.y / 8u * 4u + at.y % 4u);
+    var k = at.y;
+    if AXIS == 0u && B_PIECES == 2u {
+        // B's two pieces are 32 apart, but are stored side by side. A follows suit.
+        k = (k & ~48u) | ((k & 16u) << 1u) | ((k & 32u) >> 1u);
     }
+    if PASSES == 2u {
+        k = k / 8u * 4u + k % 4u;
+    }
+    return vec2u(at.x, k);
 }
 
-fn fetch_staged(tile: Tile, k: u32, k_guard: bool) -> Staged {
-    let start = vec2u(tile.corner[AXIS], k) + vector_start(thread % VECTORS);
+// For the block that starts at `corner + shift`, where `shift` is a constant.
+fn fetch_staged(tile: Tile, corner: vec2u, shift: vec2u, k_guard: bool) -> Staged {
+    let start = corner + vector_start(stager() % VECTORS);
     var staged: Staged;
     #pragma unroll
     for (var i = 0u; i < VECTORS_PER_THREAD; i++) {
-        staged[i] = fetch(tile, Request(start, vector_start(i * THREADS), k_guard, true));
+        staged[i] = fetch(tile, Request(start, shift + vector_start(i * STAGERS), k_guard, true));
     }
     return staged;
 }
 
 // Decodes and stores the quads that belong to pass `turn`.
 fn store_staged(tile: Tile, staged: Staged, buffer: u32, turn: u32, k_guard: bool) {
-    if VECTORS >= THREADS || thread < VECTORS {
-        let start = vector_start(thread % VECTORS);
+    if VECTORS >= STAGERS || stager() < VECTORS {
+        let start = vector_start(stager() % VECTORS);
         let first = shared_index(buffer, in_pass(start));
         #pragma unroll
         for (var i = 0u; i < VECTORS_PER_THREAD; i++) {
@@ -55,7 +61,7 @@ fn store_staged(tile: Tile, staged: Staged, buffer: u32, turn: u32, k_guard: boo
             #pragma unroll
             for (var q = 0u; q < VECTOR_WIDTH / 4u; q++) {
                 // The shift is a constant. It costs no register, and the compiler sees which stores to merge.
-                let shift = vector_start(i * THREADS) + 4u * q * ALONG;
+                let shift = vector_start(i * STAGERS) + 4u * q * ALONG;
                 if (start.y | shift.y) / 4u % PASSES == turn {
                     store_shared(first + shared_index(0u, in_pass(shift)), quad(tile, vector, q, k_guard));
                 }

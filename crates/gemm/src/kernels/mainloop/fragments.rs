@@ -1,0 +1,134 @@
+//! What the main loops on matrix units share: f16 fragments, the way into f16, and the patch.
+
+use wgemm_catalog::{Features, Selector, Types};
+
+use super::Folding;
+use crate::describe::{Argument, Of};
+use crate::format::DType;
+use crate::kernels::compose::Source;
+use crate::kernels::config::{KernelConfig, Product};
+use crate::kernels::guard::{GUARD_BYTES, Narrowing};
+use crate::kernels::loader::{Converter, Input};
+use crate::problem::Problem;
+
+/// The halves that pad a line of workgroup memory, to spread lines over the banks.
+pub const PADDING: u32 = 8;
+
+#[derive(Clone, Copy, Debug)]
+pub struct Fragments {
+    /// 8 or 16.
+    pub side: u32,
+    /// Whether they hold small integers, whose sums are folded into i32 while they are still exact.
+    pub integer: bool,
+}
+
+/// The workgroup memory through which accumulators leave.
+pub struct Patch {
+    /// The rows and columns of C in a round.
+    pub shape: [u32; 2],
+    /// The floats that it has room for.
+    pub length: u32,
+}
+
+impl Fragments {
+    /// The end of a family's name.
+    pub fn suffix(self) -> String {
+        format!("{}{}", self.side, if self.integer { "i" } else { "" })
+    }
+
+    pub fn selector(self) -> Selector {
+        Selector {
+            arithmetic: if self.integer { Types::INT8 } else { Types::F16 },
+            features: if self.side == 8 { Features::MATRIX_8X8 } else { Features::MATRIX_16X16 },
+            ..Selector::default()
+        }
+    }
+
+    /// Why they cannot add up `terms` terms of a product at once.
+    pub fn refusal(self, problem: &Problem, terms: u32) -> Option<&'static str> {
+        (self.integer && problem.exact_terms_in_f32() < u64::from(terms))
+            .then_some("the zero points are too wide to be exact in f16")
+    }
+
+    pub fn folding(problem: &Problem) -> Folding {
+        Folding {
+            exact_terms: problem.exact_terms_in_f32() as u32,
+            ..Folding::at_groups(problem, false)
+        }
+    }
+
+    /// The workgroup memory that the range guard may need.
+    pub fn guard_bytes(self) -> u32 {
+        if self.integer { 0 } else { GUARD_BYTES }
+    }
+
+    /// Whether B's elements need never pass through f32.
+    pub fn decodes_in_f16(kernel: &KernelConfig) -> bool {
+        let scales = kernel.loop_table(Argument::Scale(Of::B)).filter(|_| !kernel.is_integer());
+        let guesses = kernel.guard().is_some_and(|guard| guard.inputs[1].guesses());
+        super::can_decode_in_f16(kernel)
+            && !guesses
+            && scales.is_none_or(|table| table.dtype == DType::F16)
+    }
+
+    /// Adds the loader of A or B, which gives quads of f16, and what stores those.
+    pub fn compose_input<'a>(
+        self,
+        kernel: &'a KernelConfig,
+        product: &Product,
+        of: Of,
+        source: &mut Source,
+    ) -> Input<'a> {
+        let input = Input::new(kernel, of, product.loaders[of as usize], Converter::F16);
+        input.compose(source);
+        product
+            .guard
+            .map_or(Narrowing::NONE, |guard| guard.inputs[of as usize])
+            .compose(&input, source);
+        let scales_in_f16 = of == Of::B && Self::decodes_in_f16(kernel) && input.has_one_scale();
+        input
+            .scope(source)
+            .constant("SCALES_IN_F16", scales_in_f16)
+            .alias("Fragment", &self.wgsl_type("f16", of))
+            .include("mainloops/mma/halves.wgsl");
+        input
+    }
+
+    /// Adds the accumulators of `subgroups` subgroups, their way out, and any range guard.
+    pub fn compose(
+        self,
+        kernel: &KernelConfig,
+        product: &Product,
+        subgroups: u32,
+        patch: &Patch,
+        source: &mut Source,
+    ) {
+        let width = Self::shared_width(kernel);
+        let mut scope = source.global();
+        scope
+            .constant("SIDE", self.side)
+            .constant("SUBGROUP_COUNT", subgroups)
+            .constant("SUBGROUP_SIZE_IS_FIXED", kernel.target.subgroup_size_is_fixed)
+            .constant("PATCH", patch.shape)
+            .constant("PATCH_LENGTH", patch.length)
+            .constant("SHARED_WIDTH", width)
+            .alias("SharedElement", if width == 4 { "vec4<f16>" } else { "f16" })
+            .alias("AccumulatorFragment", &self.wgsl_type("f32", Of::C))
+            .include("mainloops/registers.wgsl")
+            .include("mainloops/mma/patch.wgsl");
+        if self.integer {
+            scope.include("mainloops/mma/integer.wgsl");
+        } else if let Some(guard) = &product.guard {
+            guard.compose(kernel, product, patch.length, source);
+        }
+    }
+
+    /// The halves in an element of workgroup memory.
+    pub fn shared_width(kernel: &KernelConfig) -> u32 {
+        if kernel.target.vector_pointers { 4 } else { 1 }
+    }
+
+    fn wgsl_type(self, element: &str, role: Of) -> String {
+        format!("coop_mat{0}x{0}<{element}, {role:?}>", self.side)
+    }
+}
