@@ -16,7 +16,9 @@ fn quad(tile: Tile, vector: Unpacked, q: u32, k_guard: bool) -> Quad {
     } else {
         values = vec4<f16>(scaled_quad(tile, vector, q));
     }
-    return select(vec4<f16>(), values, is_kept(vector.valid, q, k_guard));
+    // Masks take one instruction for two halves, and a thread's vectors share them.
+    let mask = pack_halves(select(vec4u(), vec4u(0xFFFFu), is_kept(vector.valid, q, true)));
+    return select(values, bitcast<vec4<f16>>(bitcast<vec2u>(values) & mask), k_guard);
 }
 
 // Under split math, the low term is what rounding to f16 lost.

@@ -50,6 +50,18 @@ fn fetch_staged(tile: Tile, corner: vec2u, shift: vec2u, k_guard: bool) -> Stage
     return staged;
 }
 
+// The same K-major block, which starts at `k`. Counting its valid elements anew spares the registers that
+// would hold those counts while it is on its way.
+fn recounted(tile: Tile, staged: Staged, k: u32) -> Staged {
+    var fresh = staged;
+    #pragma unroll
+    for (var i = 0u; i < VECTORS_PER_THREAD; i++) {
+        let start = k + vector_start(stager() % VECTORS).y + vector_start(i * STAGERS).y;
+        fresh[i].valid = tile.k_end - min(start, tile.k_end);
+    }
+    return fresh;
+}
+
 // Decodes and stores the quads that belong to pass `turn`.
 fn store_staged(tile: Tile, staged: Staged, buffer: u32, turn: u32, k_guard: bool) {
     if VECTORS >= STAGERS || stager() < VECTORS {

@@ -10,7 +10,7 @@ fn store_fragment(round: u32, f: u32) {
     for (var r = 0u; r < ROUNDS; r++) {
         let column = r % PATCHES_ACROSS * PATCH_FRAGMENTS + f;
         if round == r && multiplies() {
-            coopStoreT(accumulator_fragments[r / PATCHES_ACROSS][min(column, B_FRAGMENTS - 1u)], &shared_patch[index], SIDE);
+            coopStoreT(accumulator_fragments[r / PATCHES_ACROSS][column % B_FRAGMENTS], &shared_patch[index], SIDE);
         }
     }
 }
@@ -26,7 +26,6 @@ fn read_patch(round: u32) -> Quads {
         for (var i = 0u; i < QUADS; i++) {
             let at = in_patch(i);
             if at.y / SIDE == f {
-                #pragma unroll
                 for (var share = 0u; share < SUBGROUP_COUNT; share++) {
                     quads[i] += vec4<Accumulator>(patch_quad((share * SIDE + at.x) * SIDE + at.y % SIDE));
                 }

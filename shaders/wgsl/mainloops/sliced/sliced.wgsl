@@ -74,7 +74,7 @@ fn prefetch_b(tile: Tile, k: u32, j: u32) {
 }
 
 fn read_a(tile: Tile, k: u32, i: u32) {
-    a_store_staged(tile, a_prefetched[i], begin_block(i), 0u, true);
+    a_store_staged(tile, a_recounted(tile, a_prefetched[i], k), begin_block(i), 0u, true);
     if A_IS_WATCHED {
         a_watch(tile, a_prefetched[i]);
     }
@@ -91,7 +91,8 @@ fn read_a(tile: Tile, k: u32, i: u32) {
 
 fn multiply_by_b(tile: Tile, k: u32, j: u32) {
     // Past the end of K, A is zero. So B need only be finite, which nothing but bare halves can fail to be.
-    b_store_staged(tile, b_prefetched[j], begin_block(A_FRAGMENTS + j), 0u, B_IS_BARE_F16);
+    let staged = b_recounted(tile, b_prefetched[j], k);
+    b_store_staged(tile, staged, begin_block(A_FRAGMENTS + j), 0u, B_IS_BARE_F16);
     if B_IS_WATCHED {
         b_watch(tile, b_prefetched[j]);
     }
