@@ -40,6 +40,9 @@ var<workgroup> findings: Findings;
 fn run_guarded(tile: Tile) {
     choose_scales(tile);
     accumulate_terms(tile);
+    if A_IS_COPIED {
+        fetch_row_ranges(tile);
+    }
     let fitted = everything_fitted(tile);
     if fitted {
         store_tile(tile);
@@ -54,8 +57,17 @@ fn run_guarded(tile: Tile) {
         }
     }
     if redoes_tile {
-        redo_tile(tile, fitted);
+        redo_tile(set_apart(tile), fitted);
     }
+}
+
+// The same tile and thread, as far as the compiler cannot tell. It would otherwise work out some of the
+// wide path's addresses early, and keep them in registers that the main loop needs.
+fn set_apart(tile: Tile) -> Tile {
+    var same = tile;
+    same.corner += opaque_zero();
+    thread += opaque_zero();
+    return same;
 }
 
 fn choose_scales(tile: Tile) {
@@ -110,10 +122,29 @@ fn everything_fitted(tile: Tile) -> bool {
     return fitted;
 }
 
+// Those of this thread's rows. They are all fetched at once, so that no round waits for its own.
+var<private> row_ranges: array<array<LineRange, QUADS>, TILE_M / PATCH.x>;
+
+fn fetch_row_ranges(tile: Tile) {
+    #pragma unroll
+    for (var down = 0u; down < TILE_M / PATCH.x; down++) {
+        #pragma unroll
+        for (var i = 0u; i < QUADS; i++) {
+            let at = tile.corner + patch_corner(down * PATCHES_ACROSS) + in_patch(i);
+            row_ranges[down][i] = a_line_range(tile, clamp_to_bounds(tile, at).x);
+        }
+    }
+}
+
 // Undoes the scales in quad `i` of a round, and doubts it if the losses could show in it.
 fn unscale(tile: Tile, round: u32, i: u32, sum: vec4f) -> vec4f {
     let at = tile.corner + place(round, i);
-    let row = a_line_range(tile, clamp_to_bounds(tile, at).x);
+    var row: LineRange;
+    if A_IS_COPIED {
+        row = row_ranges[round / PATCHES_ACROSS][i];
+    } else {
+        row = a_line_range(tile, at.x);
+    }
     // The whole power of two may be outside f32's range where the result is not, so it comes in halves.
     var halves: array<vec4f, 2>;
     var error: vec4f;

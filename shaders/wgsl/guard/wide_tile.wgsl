@@ -1,24 +1,28 @@
 // The wide path for a whole tile. Each thread accumulates in f32 the very quads that the main loop gives
-// it. A and B reach it through `shared_patch`, one quad of K at a time: A as [row][k], and after it
-// B as [k][column].
+// it. A and B reach it through `shared_patch`, in slabs that are one quad of K deep. A slab has A as
+// [row][k], and after it B as [k][column]. The patch holds SLABS_AT_ONCE.
 //
 // The sums are added in the order of K, whatever the tile's shape.
+
+const SLAB = 4u * (TILE_M + TILE_N);
 
 alias Round = Quads;
 
 // With `only_doubted`, the other quads have been stored.
 fn redo_tile(tile: Tile, only_doubted: bool) {
-    for (var k = tile.k_begin; k < tile.k_end; k += 4u * WIDE_TURNS) {
+    for (var k = tile.k_begin; k < tile.k_end; k += 4u * WIDE_SLABS) {
         let a = a_wide_fetch_lines(tile, k);
         let b = b_wide_fetch_lines(tile, k);
-        for (var turn = 0u; turn < WIDE_TURNS; turn++) {
+        for (var turn = 0u; turn < WIDE_SLABS / SLABS_AT_ONCE; turn++) {
             workgroupBarrier();
-            if thread % WIDE_TURNS == turn {
+            if thread % WIDE_SLABS / SLABS_AT_ONCE == turn {
                 a_wide_store_lines(a);
                 b_wide_store_lines(b);
             }
             workgroupBarrier();
-            add_wide_products();
+            for (var slab = 0u; slab < SLABS_AT_ONCE; slab++) {
+                add_wide_products(slab * SLAB);
+            }
         }
     }
 
@@ -38,16 +42,16 @@ fn redo_tile(tile: Tile, only_doubted: bool) {
     }
 }
 
-fn add_wide_products() {
+fn add_wide_products(first: u32) {
     #pragma unroll
     for (var round = 0u; round < ROUNDS; round++) {
         #pragma unroll
         for (var i = 0u; i < QUADS; i++) {
             let at = patch_corner(round) + in_patch(i);
-            let row = patch_quad(4u * at.x);
+            let row = patch_quad(first + 4u * at.x);
             #pragma unroll
             for (var depth = 0u; depth < 4u; depth++) {
-                let columns = patch_quad(4u * TILE_M + depth * TILE_N + at.y);
+                let columns = patch_quad(first + 4u * TILE_M + depth * TILE_N + at.y);
                 accumulators[round][i] = multiply_add(row[depth], columns, accumulators[round][i]);
             }
         }

@@ -50,7 +50,8 @@ impl Configurator<'_> {
         ports.extend(sums.map(|view| as_role(Argument::Sums, output(&view, Element::Word))));
         for original in problem.originals.iter().flatten() {
             let of = original.view.role.owner();
-            ports.push(as_role(Role::Wide(of), self.input(&original.view, Element::Word)));
+            let element = self.loader(&original.view, K, 4).element(original.view.dtype);
+            ports.push(as_role(Role::Wide(of), self.input(&original.view, element)));
             ports.push(as_role(Role::Ranges(of), self.input(&original.ranges, Element::Vector(4))));
         }
 

@@ -76,15 +76,18 @@ impl Guard {
         source: &mut Source,
     ) {
         let [tile_m, tile_n, _] = kernel.tile();
-        let turns = (WIDE_QUADS * product.threads / (tile_m + tile_n)).clamp(1, 16);
+        let slabs = power_of_two_under(WIDE_QUADS * product.threads / (tile_m + tile_n)).min(16);
+        // The last patch of a row may overhang the tile, and reads that far.
+        let slabs_that_fit = patch_length / (4 * (tile_m + tile_n.next_power_of_two()));
         compose_wide_path(kernel, source);
         for of in [Of::A, Of::B] {
             Input::wide(kernel, of).scope(source).include("guard/wide_lines.wgsl");
         }
         source
             .global()
-            .constant("WIDE_TURNS", 1 << turns.ilog2())
-            .constant("TEAM", product.threads.min(1 << (patch_length / 8).ilog2()))
+            .constant("WIDE_SLABS", slabs)
+            .constant("SLABS_AT_ONCE", power_of_two_under(slabs_that_fit).min(slabs))
+            .constant("TEAM", product.threads.min(power_of_two_under(patch_length / 8)))
             .include("guard/wide_tile.wgsl")
             .include("guard/doubts.wgsl")
             .include("guard/guard.wgsl");
@@ -130,6 +133,7 @@ impl Narrowing {
         input
             .scope(source)
             .constant("IS_WATCHED", self.is_watched())
+            .constant("IS_COPIED", self.scaling == Scaling::Copied)
             .constant("GUESSES", self.guesses())
             .constant("WATCHES_SCALES", input.has_one_scale() && !is_float)
             .constant("HAS_LOW_TERM", self.has_low_term)
@@ -150,4 +154,9 @@ pub fn compose_wide_path(kernel: &KernelConfig, source: &mut Source) {
         Input::wide(kernel, of).compose(source);
     }
     source.global().include("guard/wide_sum.wgsl");
+}
+
+/// The largest power of two that is not over `x`, or else 1.
+fn power_of_two_under(x: u32) -> u32 {
+    1 << x.max(1).ilog2()
 }

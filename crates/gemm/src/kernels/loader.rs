@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::binding::{Element, Port, compose_format};
 use super::compose::{Scope, Source};
-use super::config::KernelConfig;
+use super::config::{Body, KernelConfig};
 use super::configure::Configurator;
 use super::role::{Role, names};
 use crate::describe::{Argument, Of};
@@ -86,7 +86,16 @@ impl<'a> Input<'a> {
 
     /// As the wide path reads it: the caller's own elements, a quad at a time, in f32.
     pub fn wide(kernel: &'a KernelConfig, of: Of) -> Self {
-        Self { is_wide: true, ..Self::new(kernel, of, Loader::strided(4), Converter::F32) }
+        let contiguous = match (kernel.port(Role::Wide(of)), &kernel.body) {
+            (Some(original), _) => original.element() != Some(Element::Word),
+            (None, Body::Product(product)) => {
+                let (main, dtype) = (product.loaders[of as usize], kernel.matrix(of).dtype);
+                main.k_major && main.contiguous && !dtype.is_blocks() && dtype.unit_bits() >= 8
+            }
+            (None, _) => false,
+        };
+        let loader = Loader { contiguous, ..Loader::strided(4) };
+        Self { is_wide: true, ..Self::new(kernel, of, loader, Converter::F32) }
     }
 
     /// Its namespace. A wide input's lies within the main loop's, and shares its tables.
@@ -126,7 +135,8 @@ impl<'a> Input<'a> {
         let mut scope = self.scope(source);
         if self.is_wide && !is_copied {
             compose_format(&mut scope, dtype);
-            scope.include("bindings/by_words.wgsl");
+            let words = self.loader.element(dtype).bytes() as u32 / 4;
+            scope.constant("WORDS", words).include("bindings/narrower.wgsl");
         }
         scope
             .constant("AXIS", self.of as u32)
@@ -138,7 +148,10 @@ impl<'a> Input<'a> {
             .constant("UNIFORM_TABLES", self.has_uniform_tables())
             .constant("SCALES_LATE", scales_late)
             .constant("IS_BARE_F16", dtype == DType::F16 && !self.has_tables())
-            .constant("HAS_LOW_COPY", is_copied && narrowing.is_some_and(|it| it.has_low_term))
+            .constant(
+                "HAS_LOW_COPY",
+                is_copied && !self.is_wide && narrowing.is_some_and(|it| it.has_low_term),
+            )
             // Integer products apply these two to their sums.
             .constant("HAS_LATE_ZERO_POINTS", has_table(Argument::ZeroPoint(self.of)))
             .constant("HAS_GROUP_SCALES", has_table(Argument::Scale(self.of)))

@@ -5,10 +5,9 @@
 // through a small buffer of the subgroup's own, in blocks of SIDE lines.
 
 const STEPS = DEPTH / SIDE;
-const BLOCKS = A_FRAGMENTS + B_FRAGMENTS;
 
-// Each subgroup has BUFFERS buffers, of SIDE lines that are PITCH elements apart.
-var<workgroup> shared_tile: array<SharedElement, SUBGROUP_COUNT * BUFFERS * SIDE * PITCH>;
+// Each subgroup has a buffer of SIDE lines that are PITCH elements apart.
+var<workgroup> shared_tile: array<SharedElement, SUBGROUP_COUNT * SIDE * PITCH>;
 
 var<private> a_fragments: array<array<AFragment, STEPS>, A_FRAGMENTS>;
 // The blocks that are on their way from storage. Only AHEAD of B's are at any time.
@@ -46,23 +45,14 @@ fn sample_start(tile: Tile) -> u32 {
     return tile.k_begin + staged_for() * DEPTH;
 }
 
-// `buffer` counts through all the subgroups' buffers.
+// Buffers are numbered as their subgroups are.
 fn shared_index(buffer: u32, at: vec2u) -> u32 {
     return (buffer * SIDE + at.x) * PITCH + at.y / SHARED_WIDTH;
 }
 
-// Readies this subgroup's buffer for block `number` of a step, and gives it.
-fn begin_block(number: u32) -> u32 {
-    // Two buffers take turns, and the barrier of the block between guards each.
-    if BUFFERS == 1u || (number == 0u && BLOCKS % 2u == 1u) {
-        wait_for_stagers();
-    }
-    return staged_for() * BUFFERS + number % BUFFERS;
-}
-
-// Where a step's fragment of block `number` starts.
-fn fragment_index(number: u32, step: u32) -> u32 {
-    return shared_index(subgroup % SUBGROUP_COUNT * BUFFERS + number % BUFFERS, vec2u(0u, step * SIDE));
+// Where this subgroup's fragment for a step along K starts.
+fn fragment_index(step: u32) -> u32 {
+    return shared_index(subgroup % SUBGROUP_COUNT, vec2u(0u, step * SIDE));
 }
 
 fn prefetch_a(tile: Tile, k: u32, i: u32) {
@@ -74,7 +64,8 @@ fn prefetch_b(tile: Tile, k: u32, j: u32) {
 }
 
 fn read_a(tile: Tile, k: u32, i: u32) {
-    a_store_staged(tile, a_recounted(tile, a_prefetched[i], k), begin_block(i), 0u, true);
+    wait_for_stagers();
+    a_store_staged(tile, a_recounted(tile, a_prefetched[i], k), staged_for(), 0u, true);
     if A_IS_WATCHED {
         a_watch(tile, a_prefetched[i]);
     }
@@ -83,7 +74,7 @@ fn read_a(tile: Tile, k: u32, i: u32) {
     if multiplies() {
         #pragma unroll
         for (var step = 0u; step < STEPS; step++) {
-            let index = fragment_index(i, step);
+            let index = fragment_index(step);
             a_fragments[i][step] = coopLoadT<AFragment>(&shared_tile[index], PITCH);
         }
     }
@@ -92,7 +83,8 @@ fn read_a(tile: Tile, k: u32, i: u32) {
 fn multiply_by_b(tile: Tile, k: u32, j: u32) {
     // Past the end of K, A is zero. So B need only be finite, which nothing but bare halves can fail to be.
     let staged = b_recounted(tile, b_prefetched[j], k);
-    b_store_staged(tile, staged, begin_block(A_FRAGMENTS + j), 0u, B_IS_BARE_F16);
+    wait_for_stagers();
+    b_store_staged(tile, staged, staged_for(), 0u, B_IS_BARE_F16);
     if B_IS_WATCHED {
         b_watch(tile, b_prefetched[j]);
     }
@@ -101,7 +93,7 @@ fn multiply_by_b(tile: Tile, k: u32, j: u32) {
     if multiplies() {
         #pragma unroll
         for (var step = 0u; step < STEPS; step++) {
-            let index = fragment_index(A_FRAGMENTS + j, step);
+            let index = fragment_index(step);
             let b = coopLoad<BFragment>(&shared_tile[index], PITCH);
             #pragma unroll
             for (var i = 0u; i < A_FRAGMENTS; i++) {

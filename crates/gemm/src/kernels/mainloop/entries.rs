@@ -53,7 +53,7 @@ pub const ENTRIES: &[(u16, &dyn MainLoop)] = &[
     (72, &mma(MMA_8X8_INTEGER, [32, 32, 32], [2, 2], 1, 1)),
     (73, &mma(MMA_8X8, [32, 64, 32], [2, 2], 1, 2)),
 
-    // Rows and columns, subgroups, a subgroup's depth, its buffers.
+    // Rows and columns, subgroups, a subgroup's depth, its blocks ahead.
     (80, &sliced(MMA_16X16, [16, 112], 8, 64, 2)),
     (81, &sliced(MMA_16X16, [16, 64],  4, 64, 2)),
     (82, &sliced(MMA_16X16, [16, 32],  8, 64, 2)),
@@ -127,9 +127,9 @@ const fn sliced(
     [rows, columns]: [u32; 2],
     subgroups: u32,
     depth: u32,
-    buffers: u32,
+    ahead: u32,
 ) -> Sliced {
-    Sliced { fragments, rows, columns, subgroups, depth, buffers }
+    Sliced { fragments, rows, columns, subgroups, depth, ahead }
 }
 
 /// Whether B is K-major, and the type that the entry is made for.

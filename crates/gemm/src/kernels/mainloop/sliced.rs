@@ -23,12 +23,9 @@ pub struct Sliced {
     pub subgroups: u32,
     /// The length of K that a subgroup takes at a time.
     pub depth: u32,
-    /// Of each subgroup: one or two.
-    pub buffers: u32,
+    /// How many blocks of B it has on their way from storage.
+    pub ahead: u32,
 }
-
-/// The registers that a thread has for accumulators, fragments and loads in flight.
-const REGISTERS: u32 = 200;
 
 impl Sliced {
     fn block(&self, threads: u32) -> Block {
@@ -40,25 +37,18 @@ impl Sliced {
         self.rows * self.columns / 32
     }
 
-    /// A patch gives each thread a quad. It has room for a fragment of each subgroup, and for the
+    /// A patch gives each thread a quad. It has room for the shares of a fragment, and for the
     /// range guard's wide path.
     fn patch(&self, threads: u32) -> Patch {
         let (side, widest) = (self.fragments.side, self.columns.next_power_of_two());
         let columns = (4 * threads / side).clamp(side, widest);
-        let length = (self.subgroups * side * side).max(4 * (self.rows + widest));
+        let length = (self.shares_at_once() * side * side).max(4 * (self.rows + widest));
         Patch { shape: [side, columns], length }
     }
 
-    /// How many blocks of B are on their way from storage: as many as the registers hold.
-    fn blocks_ahead(&self, dtype: DType) -> u32 {
-        let side = self.fragments.side;
-        let bytes = (side * self.depth) as f32 * dtype.element_bytes();
-        // Each vector of a block format has its own header, and may start anywhere in a load.
-        let overhead =
-            dtype.blocks().map_or(1.0, |blocks| if blocks.pieces > 2 { 3.7 } else { 1.6 });
-        let of_a = self.rows * self.depth / 32;
-        let spare = REGISTERS.saturating_sub(self.accumulators() + of_a);
-        ((128.0 * spare as f32 / (bytes * overhead)) as u32).clamp(1, self.columns / side)
+    /// How many subgroups hand over a fragment together. Room for more would cost a unit a workgroup.
+    fn shares_at_once(&self) -> u32 {
+        (self.subgroups / 2).max(self.subgroups.min(4))
     }
 }
 
@@ -73,7 +63,7 @@ impl MainLoop for Sliced {
 
     fn shape(&self, subgroup_size: u32) -> Shape {
         let threads = self.subgroups * subgroup_size;
-        let halves = self.subgroups * self.buffers * self.fragments.side * (self.depth + PADDING);
+        let halves = self.subgroups * self.fragments.side * (self.depth + PADDING);
         let workgroup_bytes =
             2 * halves + 4 * self.patch(threads).length + self.fragments.guard_bytes();
         Shape { tile: self.tile(), threads, workgroup_bytes }
@@ -151,9 +141,9 @@ impl MainLoop for Sliced {
             .global()
             .constant("DEPTH", self.depth)
             .constant("PASSES", 1)
-            .constant("BUFFERS", self.buffers)
+            .constant("SHARES_AT_ONCE", self.shares_at_once())
             .constant("PITCH", (self.depth + PADDING) / Fragments::shared_width(kernel))
-            .constant("AHEAD", self.blocks_ahead(kernel.matrix(Of::B).dtype))
+            .constant("AHEAD", self.ahead)
             .constant("STAGERS", block.stagers)
             .constant("STAGES_ALONE", target.subgroup_size_is_fixed && target.has_subgroup_barrier)
             .constant("SWAPS_MIDDLE", self.decodes_in_f16(kernel))
