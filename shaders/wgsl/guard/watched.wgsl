@@ -37,9 +37,14 @@ fn magnitudes(tile: Tile, vector: Unpacked, q: u32) -> vec2u {
 // The quads of a piece share their scale, so the first may stand for all.
 const QUADS_AT_ONCE = select(1u, VECTOR_WIDTH / 4u / PIECES, WATCHES_SCALES);
 
-// Of several walks along K, one is enough.
 fn watch(tile: Tile, staged: Staged) {
-    if all(tile.low_term * OWN_WALK == OWN_WALK) {
+    if IS_SCREENED {
+        screen(staged);
+        if needs_closer_look() {
+            take_note(tile, staged);
+        }
+    } else if all(tile.low_term * OWN_WALK == OWN_WALK) {
+        // Of several walks along K, one is enough.
         take_note(tile, staged);
     }
 }
@@ -93,7 +98,8 @@ fn guess_scale(tile: Tile) {
     workgroupBarrier();
     let sample = atomicLoad(&findings.sample[AXIS]);
     let exponent = select(exponent_of(sample), 0, sample == 0u);
-    scale_exponent = min(15 - i32(HEADROOM) - exponent, 126);
+    // The least scale keeps `screen.wgsl` among finite halves. The greatest takes any normal f32 into f16.
+    scale_exponent = clamp(15 - i32(HEADROOM) - exponent, -100, 112);
 }
 
 // A quad's values, times the scale that was guessed.
@@ -110,6 +116,8 @@ fn rescaled_quad(tile: Tile, vector: Unpacked, q: u32) -> vec4f {
 fn fitted(tile: Tile) -> bool {
     if IS_BARE_F16 {
         seen_largest = bitcast<u32>(f32(max(seen_halves.x, seen_halves.y)));
+    } else if IS_SCREENED {
+        seen_largest = max(seen_largest, largest_screened());
     }
     atomicMax(&findings.largest[AXIS], seen_largest);
     if GUESSES {
@@ -123,9 +131,8 @@ fn fitted(tile: Tile) -> bool {
     seen_tiny = atomicLoad(&findings.tiny[AXIS]);
     tiny_lines = atomicLoad(&findings.tiny_lines);
 
-    // What would overflow is too large to scale in f32 as well, so the limit is scaled, by its bits.
-    let limit_exponent = min(15 - scale_exponent, 127);
-    let limit = bitcast<u32>(LARGEST_HALF) + (u32(limit_exponent - 15) << 23u);
+    // An element might be too large to scale even in f32, so the limit is scaled, by its bits.
+    let limit = bitcast<u32>(LARGEST_HALF) - (u32(scale_exponent) << 23u);
     let overflowed = seen_largest > limit;
     return !overflowed && (CHECKS_SUMS || seen_tiny == 0u);
 }

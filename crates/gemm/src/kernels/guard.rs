@@ -130,16 +130,19 @@ impl Narrowing {
 
     pub(super) fn compose(&self, input: &Input<'_>, source: &mut Source) {
         let is_float = input.dtype().is_float();
+        let is_bare_bf16 = input.dtype() == DType::BF16 && !input.has_tables();
         input
             .scope(source)
             .constant("IS_WATCHED", self.is_watched())
             .constant("IS_COPIED", self.scaling == Scaling::Copied)
+            .constant("IS_SCREENED", self.is_watched() && is_bare_bf16)
             .constant("GUESSES", self.guesses())
             .constant("WATCHES_SCALES", input.has_one_scale() && !is_float)
             .constant("HAS_LOW_TERM", self.has_low_term)
             .constant("LARGEST", self.largest)
             // Single elements stray further from a sample than the scales of groups do.
             .constant("HEADROOM", if is_float { 6 } else { 5 })
+            .include("guard/screen.wgsl")
             .include(match self.scaling {
                 Scaling::Fits => "guard/fits.wgsl",
                 Scaling::Watched { .. } => "guard/watched.wgsl",

@@ -6,8 +6,8 @@
 
 const STEPS = DEPTH / SIDE;
 
-// Each subgroup has a buffer of SIDE lines that are PITCH elements apart.
-var<workgroup> shared_tile: array<SharedElement, SUBGROUP_COUNT * SIDE * PITCH>;
+// Each subgroup has BUFFERS buffers, of SIDE lines that are PITCH elements apart.
+var<workgroup> shared_tile: array<SharedElement, SUBGROUP_COUNT * BUFFERS * SIDE * PITCH>;
 
 var<private> a_fragments: array<array<AFragment, STEPS>, A_FRAGMENTS>;
 // The blocks that are on their way from storage. Only AHEAD of B's are at any time.
@@ -45,14 +45,23 @@ fn sample_start(tile: Tile) -> u32 {
     return tile.k_begin + staged_for() * DEPTH;
 }
 
-// Buffers are numbered as their subgroups are.
+// `buffer` counts through all the subgroups' buffers.
 fn shared_index(buffer: u32, at: vec2u) -> u32 {
     return (buffer * SIDE + at.x) * PITCH + at.y / SHARED_WIDTH;
 }
 
-// Where this subgroup's fragment for a step along K starts.
-fn fragment_index(step: u32) -> u32 {
-    return shared_index(subgroup % SUBGROUP_COUNT, vec2u(0u, step * SIDE));
+// Readies a buffer of this subgroup's for block `number` of a step, and gives it.
+fn begin_block(number: u32) -> u32 {
+    // Where two buffers take turns, the barrier of the block between is enough.
+    if BUFFERS == 1u || (number == 0u && (A_FRAGMENTS + B_FRAGMENTS) % 2u == 1u) {
+        wait_for_stagers();
+    }
+    return staged_for() * BUFFERS + number % BUFFERS;
+}
+
+// Where one of the fragments of block `number` starts.
+fn fragment_index(number: u32, step: u32) -> u32 {
+    return shared_index(subgroup % SUBGROUP_COUNT * BUFFERS + number % BUFFERS, vec2u(0u, step * SIDE));
 }
 
 fn prefetch_a(tile: Tile, k: u32, i: u32) {
@@ -64,8 +73,7 @@ fn prefetch_b(tile: Tile, k: u32, j: u32) {
 }
 
 fn read_a(tile: Tile, k: u32, i: u32) {
-    wait_for_stagers();
-    a_store_staged(tile, a_recounted(tile, a_prefetched[i], k), staged_for(), 0u, true);
+    a_store_staged(tile, a_recounted(tile, a_prefetched[i], k), begin_block(i), 0u, true);
     if A_IS_WATCHED {
         a_watch(tile, a_prefetched[i]);
     }
@@ -74,7 +82,7 @@ fn read_a(tile: Tile, k: u32, i: u32) {
     if multiplies() {
         #pragma unroll
         for (var step = 0u; step < STEPS; step++) {
-            let index = fragment_index(step);
+            let index = fragment_index(i, step);
             a_fragments[i][step] = coopLoadT<AFragment>(&shared_tile[index], PITCH);
         }
     }
@@ -83,9 +91,11 @@ fn read_a(tile: Tile, k: u32, i: u32) {
 fn multiply_by_b(tile: Tile, k: u32, j: u32) {
     // Past the end of K, A is zero. So B need only be finite, which nothing but bare halves can fail to be.
     let staged = b_recounted(tile, b_prefetched[j], k);
-    wait_for_stagers();
-    b_store_staged(tile, staged, staged_for(), 0u, B_IS_BARE_F16);
-    if B_IS_WATCHED {
+    b_store_staged(tile, staged, begin_block(A_FRAGMENTS + j), 0u, B_IS_BARE_F16);
+    if B_IS_SCREENED {
+        // A branch here would keep the compiler from overlapping the blocks.
+        b_screen(b_prefetched[j]);
+    } else if B_IS_WATCHED {
         b_watch(tile, b_prefetched[j]);
     }
     prefetch_b(tile, k + (j + AHEAD) / B_FRAGMENTS * TILE_K, (j + AHEAD) % B_FRAGMENTS);
@@ -93,7 +103,7 @@ fn multiply_by_b(tile: Tile, k: u32, j: u32) {
     if multiplies() {
         #pragma unroll
         for (var step = 0u; step < STEPS; step++) {
-            let index = fragment_index(step);
+            let index = fragment_index(A_FRAGMENTS + j, step);
             let b = coopLoad<BFragment>(&shared_tile[index], PITCH);
             #pragma unroll
             for (var i = 0u; i < A_FRAGMENTS; i++) {
@@ -123,6 +133,13 @@ fn accumulate(tile: Tile) {
         #pragma unroll
         for (var j = 0u; j < B_FRAGMENTS; j++) {
             multiply_by_b(tile, k + own_start, j);
+        }
+        if B_IS_SCREENED {
+            if b_needs_closer_look() {
+                for (var j = 0u; j < B_FRAGMENTS; j++) {
+                    b_take_note(tile, b_fetch_staged(tile, vec2u(tile.corner.y + j * SIDE, k + own_start), vec2u(), true));
+                }
+            }
         }
         if IS_INTEGER {
             unfolded += DEPTH;

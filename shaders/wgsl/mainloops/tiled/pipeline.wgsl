@@ -86,7 +86,7 @@ fn consume_pass(tile: Tile, buffer: u32) {
 // Multiplies one pass and stores the next. Gives the buffer that holds the new one.
 fn advance(tile: Tile, k_tile: KTile, buffer: u32, turn: u32, k_guard: bool) -> u32 {
     if GUARDED && PASSES == 2u {
-        // By the second pass the K tile has arrived, and the products hide the work of watching it.
+        // By the second pass the K tile has arrived, so watching it waits for nothing.
         if turn == 1u {
             watch_k_tile(tile, k_tile);
         }

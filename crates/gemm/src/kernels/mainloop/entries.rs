@@ -53,15 +53,15 @@ pub const ENTRIES: &[(u16, &dyn MainLoop)] = &[
     (72, &mma(MMA_8X8_INTEGER, [32, 32, 32], [2, 2], 1, 1)),
     (73, &mma(MMA_8X8, [32, 64, 32], [2, 2], 1, 2)),
 
-    // Rows and columns, subgroups, a subgroup's depth, its blocks ahead.
-    (80, &sliced(MMA_16X16, [16, 112], 8, 64, 2)),
-    (81, &sliced(MMA_16X16, [16, 64],  4, 64, 2)),
-    (82, &sliced(MMA_16X16, [16, 32],  8, 64, 2)),
-    (83, &sliced(MMA_16X16, [32, 112], 8, 64, 2)),
-    (84, &sliced(MMA_16X16, [32, 64],  4, 64, 2)),
-    (85, &sliced(MMA_16X16, [64, 64],  4, 32, 2)),
-    (90, &sliced(MMA_16X16_INTEGER, [16, 112], 8, 64, 2)),
-    (95, &sliced(MMA_8X8, [8, 24],  4, 64, 2)),
+    // Rows and columns, subgroups, a subgroup's depth, its buffers, its blocks ahead.
+    (80, &sliced(MMA_16X16, [16, 112], 8, 64, 2, 2)),
+    (81, &sliced(MMA_16X16, [16, 64],  4, 64, 2, 2)),
+    (82, &sliced(MMA_16X16, [16, 32],  8, 64, 2, 2)),
+    (83, &sliced(MMA_16X16, [32, 112], 8, 64, 2, 2)),
+    (84, &sliced(MMA_16X16, [32, 64],  4, 64, 2, 2)),
+    (85, &sliced(MMA_16X16, [64, 64],  4, 32, 2, 2)),
+    (90, &sliced(MMA_16X16_INTEGER, [16, 112], 8, 64, 2, 2)),
+    (95, &sliced(MMA_8X8, [8, 24],  4, 64, 2, 2)),
 
     // Rows and columns, threads, a thread's columns, register tiles in flight.
     (101, &gemv(K_MAJOR_F16, [1, 4],   256, 4, 2)),
@@ -127,9 +127,10 @@ const fn sliced(
     [rows, columns]: [u32; 2],
     subgroups: u32,
     depth: u32,
+    buffers: u32,
     ahead: u32,
 ) -> Sliced {
-    Sliced { fragments, rows, columns, subgroups, depth, ahead }
+    Sliced { fragments, rows, columns, subgroups, depth, buffers, ahead }
 }
 
 /// Whether B is K-major, and the type that the entry is made for.

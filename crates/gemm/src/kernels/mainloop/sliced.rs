@@ -23,6 +23,8 @@ pub struct Sliced {
     pub subgroups: u32,
     /// The length of K that a subgroup takes at a time.
     pub depth: u32,
+    /// Its buffers in workgroup memory: one or two.
+    pub buffers: u32,
     /// How many blocks of B it has on their way from storage.
     pub ahead: u32,
 }
@@ -48,7 +50,7 @@ impl Sliced {
 
     /// How many subgroups hand over a fragment together. Room for more would cost a unit a workgroup.
     fn shares_at_once(&self) -> u32 {
-        (self.subgroups / 2).max(self.subgroups.min(4))
+        self.subgroups.min(4 * self.buffers)
     }
 }
 
@@ -63,7 +65,7 @@ impl MainLoop for Sliced {
 
     fn shape(&self, subgroup_size: u32) -> Shape {
         let threads = self.subgroups * subgroup_size;
-        let halves = self.subgroups * self.fragments.side * (self.depth + PADDING);
+        let halves = self.subgroups * self.buffers * self.fragments.side * (self.depth + PADDING);
         let workgroup_bytes =
             2 * halves + 4 * self.patch(threads).length + self.fragments.guard_bytes();
         Shape { tile: self.tile(), threads, workgroup_bytes }
@@ -141,6 +143,7 @@ impl MainLoop for Sliced {
             .global()
             .constant("DEPTH", self.depth)
             .constant("PASSES", 1)
+            .constant("BUFFERS", self.buffers)
             .constant("SHARES_AT_ONCE", self.shares_at_once())
             .constant("PITCH", (self.depth + PADDING) / Fragments::shared_width(kernel))
             .constant("AHEAD", self.ahead)
