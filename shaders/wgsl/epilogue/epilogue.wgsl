@@ -5,7 +5,8 @@
 //   fn fetch_inputs(tile, at) -> Inputs
 //   fn apply_nodes(sum, inputs) -> vec4u    the bits of the quad's elements
 
-const ROUNDS_TOGETHER = min(MOST_ROUNDS_TOGETHER, ROUNDS);
+// The rounds go in equal groups, whose size is a power of two.
+const ROUNDS_TOGETHER = min(MOST_ROUNDS_TOGETHER, 1u << countTrailingZeros(ROUNDS));
 
 // The inputs of all these rounds are fetched first, so that the waits for them overlap.
 fn store_rounds(tile: Tile, first: u32) {
@@ -40,7 +41,7 @@ fn store_rounds(tile: Tile, first: u32) {
 }
 
 fn store_tile(tile: Tile) {
-    if UNROLLS_ROUNDS {
+    if UNROLLS_ROUNDS && ROUNDS <= 16u {
         #pragma unroll
         for (var round = 0u; round < ROUNDS; round++) {
             store_rounds(tile, round);

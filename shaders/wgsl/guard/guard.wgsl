@@ -9,7 +9,7 @@
 // Each operand has one of `fits.wgsl`, `watched.wgsl` and `copied.wgsl`, which supply:
 //   fn line_range(tile, line) -> LineRange    for a row of A or a column of B
 //
-// The main loop stages with `mainloops/staging.wgsl`, hands over its sums with `mainloops/mma/patch.wgsl`,
+// The main loop stages with `mainloops/staging.wgsl`, hands over its sums with `fragments/patch.wgsl`,
 // calls `watch` on all that it stages of a watched operand, and supplies:
 //   fn sample_start(tile) -> u32              where along K this thread's first block starts
 

@@ -5,14 +5,24 @@ const TILE_OUTER = select(TILE_M, TILE_N, AXIS == 1u);
 const LINES_AT_ONCE = THREADS / WIDE_SLABS;
 const LINES_PER_THREAD = (TILE_OUTER + LINES_AT_ONCE - 1u) / LINES_AT_ONCE;
 
+alias Fetched = array<Vector, LINES_PER_THREAD>;
 alias Lines = array<vec4f, LINES_PER_THREAD>;
 
-fn fetch_lines(tile: Tile, k: u32) -> Lines {
+fn fetch_lines(tile: Tile, k: u32) -> Fetched {
     let start = vec2u(tile.corner[AXIS] + thread / WIDE_SLABS, k + thread % WIDE_SLABS * 4u);
+    var fetched: Fetched;
+    #pragma unroll
+    for (var i = 0u; i < LINES_PER_THREAD; i++) {
+        fetched[i] = fetch(tile, Request(start, vec2u(i * LINES_AT_ONCE, 0u), true, true));
+    }
+    return fetched;
+}
+
+fn decode_lines(tile: Tile, fetched: Fetched) -> Lines {
     var lines: Lines;
     #pragma unroll
     for (var i = 0u; i < LINES_PER_THREAD; i++) {
-        lines[i] = quad_at(tile, start + vec2u(i * LINES_AT_ONCE, 0u));
+        lines[i] = quad(tile, unpack(fetched[i]), 0u, true);
     }
     return lines;
 }

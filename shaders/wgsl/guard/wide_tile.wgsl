@@ -10,9 +10,13 @@ alias Round = Quads;
 
 // With `only_doubted`, the other quads have been stored.
 fn redo_tile(tile: Tile, only_doubted: bool) {
+    var next_a = a_wide_fetch_lines(tile, tile.k_begin);
+    var next_b = b_wide_fetch_lines(tile, tile.k_begin);
     for (var k = tile.k_begin; k < tile.k_end; k += 4u * WIDE_SLABS) {
-        let a = a_wide_fetch_lines(tile, k);
-        let b = b_wide_fetch_lines(tile, k);
+        let a = a_wide_decode_lines(tile, next_a);
+        let b = b_wide_decode_lines(tile, next_b);
+        next_a = a_wide_fetch_lines(tile, k + 4u * WIDE_SLABS);
+        next_b = b_wide_fetch_lines(tile, k + 4u * WIDE_SLABS);
         for (var turn = 0u; turn < WIDE_SLABS / SLABS_AT_ONCE; turn++) {
             workgroupBarrier();
             if thread % WIDE_SLABS / SLABS_AT_ONCE == turn {

@@ -4,16 +4,6 @@
 // workgroups that run together find each other's loads in the cache.
 const BAND = 8u;
 
-// The quotient and the remainder. Division is slow, and short kernels seldom need it.
-fn divide(value: u32, divisor: u32) -> vec2u {
-    // There is one return. After an early one, FXC refuses every barrier that depends on the result.
-    var result = select(vec2u(value, 0u), vec2u(0u, value), value < divisor);
-    if value >= divisor && divisor != 1u {
-        result = vec2u(value / divisor, value % divisor);
-    }
-    return result;
-}
-
 fn schedule(workgroup_number: u32) -> Tile {
     let tiles = (vec2u(params.m, params.n) + vec2u(TILE_M, TILE_N) - 1u) / vec2u(TILE_M, TILE_N);
     // A layer is all the tiles of one slice of one matrix.

@@ -20,6 +20,16 @@ struct Tile {
     low_term: vec2u,
 }
 
+// The quotient and the remainder. Division is slow, and short kernels seldom need it.
+fn divide(value: u32, divisor: u32) -> vec2u {
+    // There is one return. After an early one, FXC refuses every barrier that depends on the result.
+    var result = select(vec2u(value, 0u), vec2u(0u, value), value < divisor);
+    if value >= divisor && divisor != 1u {
+        result = vec2u(value / divisor, value % divisor);
+    }
+    return result;
+}
+
 // Where the tile's matrix of an operand starts in its binding.
 fn base(tile: Tile, operand: View) -> u32 {
     var offset = operand.offset + tile.batch.x * operand.batch_stride;

@@ -105,7 +105,10 @@ impl KernelConfig {
             .constant("UNSCALES", self.guard().is_some_and(Guard::scales))
             .constant("CHECKS_SUMS", self.guard().is_some_and(Guard::checks_sums))
             .alias("Accumulator", if accumulator.is_float() { "f32" } else { "i32" })
-            .include("schedulers/dense.wgsl")
+            .include(match self.tiles_per_workgroup() {
+                1 => "schedulers/dense.wgsl",
+                _ => "schedulers/threads.wgsl",
+            })
             .include("gemm.wgsl");
     }
 }

@@ -108,6 +108,13 @@ impl KernelConfig {
         }
     }
 
+    pub fn tiles_per_workgroup(&self) -> u32 {
+        match &self.body {
+            Body::Product(product) => product.main_loop().tiles_per_workgroup(),
+            Body::Reduce(_) | Body::Prepare(_) => 1,
+        }
+    }
+
     pub fn port(&self, role: impl Into<Role>) -> Option<&Port> {
         let role = role.into();
         self.ports.iter().find(|port| port.role == role)

@@ -13,7 +13,7 @@ use crate::problem::Problem;
 pub const GUARD_BYTES: u32 = 32;
 
 /// The most quads of A and B that a thread of the wide path fetches at once.
-const WIDE_QUADS: u32 = 12;
+const WIDE_QUADS: u32 = 6;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Guard {
@@ -77,8 +77,7 @@ impl Guard {
     ) {
         let [tile_m, tile_n, _] = kernel.tile();
         let slabs = power_of_two_under(WIDE_QUADS * product.threads / (tile_m + tile_n)).min(16);
-        // The last patch of a row may overhang the tile, and reads that far.
-        let slabs_that_fit = patch_length / (4 * (tile_m + tile_n.next_power_of_two()));
+        let slabs_that_fit = patch_length / slab_length(tile_m, tile_n);
         compose_wide_path(kernel, source);
         for of in [Of::A, Of::B] {
             Input::wide(kernel, of).scope(source).include("guard/wide_lines.wgsl");
@@ -157,6 +156,12 @@ pub fn compose_wide_path(kernel: &KernelConfig, source: &mut Source) {
         Input::wide(kernel, of).compose(source);
     }
     source.global().include("guard/wide_sum.wgsl");
+}
+
+/// The floats of workgroup memory that the wide path needs for one quad along K. The last patch of a
+/// row may overhang the tile, and reads that far.
+pub fn slab_length(tile_m: u32, tile_n: u32) -> u32 {
+    4 * (tile_m + tile_n.next_power_of_two())
 }
 
 /// The largest power of two that is not over `x`, or else 1.

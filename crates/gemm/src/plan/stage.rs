@@ -20,6 +20,7 @@ pub struct Stage {
     /// Its index among the plan's kernels.
     pub kernel: usize,
     pub tile: [u32; 3],
+    tiles_per_workgroup: u64,
     /// The view behind each of the kernel's ports.
     views: Vec<View>,
     fields: Vec<Field>,
@@ -79,11 +80,12 @@ impl Stage {
         kernels: &mut Vec<KernelConfig>,
     ) -> Self {
         let (tile, fields, shareable) = (config.tile(), config.fields(), config.shareable());
+        let tiles_per_workgroup = config.tiles_per_workgroup().into();
         let kernel = kernels.iter().position(|known| *known == config).unwrap_or_else(|| {
             kernels.push(config);
             kernels.len() - 1
         });
-        Self { kernel, tile, views, fields, shareable }
+        Self { kernel, tile, tiles_per_workgroup, views, fields, shareable }
     }
 
     /// Adds its dispatch.
@@ -121,10 +123,11 @@ impl Stage {
         pack(&self.fields, &arguments, &mut params);
 
         let [tile_m, tile_n, _] = self.tile.map(u64::from);
+        let tiles = m.div_ceil(tile_m) * n.div_ceil(tile_n) * slices * batches;
         context.dispatch(&Request {
             kernel: &context.resources.kernels[self.kernel],
             config: Some(config),
-            workgroups: m.div_ceil(tile_m) * n.div_ceil(tile_n) * slices * batches,
+            workgroups: tiles.div_ceil(self.tiles_per_workgroup),
             buffers: &operands.buffers,
             params: &params,
             pace: work.pace,

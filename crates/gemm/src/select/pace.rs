@@ -31,7 +31,9 @@ impl Pace {
         let model = route.model(entry).unwrap_or(entry.model);
         let derived =
             evaluator.derive(shape, &model, problem.sizes, candidate.algorithm.id().slices);
-        let rounds = derived.threads.div_ceil(derived.min_threads_to_fill).max(1);
+        let tiles_in_a_round = u64::from(entry.payload.tiles_per_workgroup());
+        let rounds =
+            derived.threads.div_ceil(derived.min_threads_to_fill * tiles_in_a_round).max(1);
         let work_us = estimate.time_us - estimate.launch_us - estimate.stages_us;
 
         let Sizes { m, n, .. } = problem.sizes;

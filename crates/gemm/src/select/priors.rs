@@ -72,12 +72,15 @@ pub fn coefficients(
         main_loop.work(device, unit.fma_rate / unit.matrix_rate);
     let spilling = (accumulators as f32 / unit.accumulators as f32).max(1.0);
     let step_us = step * spilling / unit.fma_rate;
+    let tiles = main_loop.tiles_per_workgroup();
+    let workgroups = (65536 / (shape.threads * (accumulators + 64)))
+        .min(unit.workgroup_bytes / shape.workgroup_bytes.max(1))
+        .clamp(1, 12);
     Coefficients {
-        resident: (65536 / (shape.threads * (accumulators + 64)))
-            .min(unit.workgroup_bytes / shape.workgroup_bytes.max(1))
-            .clamp(1, 12),
+        resident: workgroups * tiles,
         step_us,
-        tile_us: shape.threads as f32 * (150.0 + 10.0 * accumulators as f32) / unit.fma_rate,
+        tile_us: (shape.threads / tiles) as f32 * (150.0 + 10.0 * accumulators as f32)
+            / unit.fma_rate,
         step_latency_us: unit.latency_us + 0.5 * step_us,
         tile_latency_us: 3.0 * unit.latency_us,
         memory_efficiency,

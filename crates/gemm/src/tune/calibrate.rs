@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use web_time::Instant;
-use wgemm_catalog::{AlgorithmId, Evaluator, Route as _, Sample};
+use wgemm_catalog::{AlgorithmId, Evaluator, Restrictions, Route as _, Sample};
 use wgpu::DeviceType;
 
 use super::workload::{MAX_COPIES, ROTATION_BYTES, filled, pattern};
@@ -171,7 +171,7 @@ impl Bench {
         let mut random = fastrand::Rng::with_seed(entry.id.into());
         let units = f64::from(planner.profile().hardware.units);
         let [tile_m, tile_n, step] = entry.shape.tile.map(u64::from);
-        let (dtype, layout) = entry.payload.calibration();
+        let Some((dtype, layout)) = entry.payload.calibration() else { return Vec::new() };
         let mut trial = || {
             let mut between = |low: f64, high: f64| {
                 (low * (high / low).powf(random.f64())).round().max(1.0) as u64
@@ -181,8 +181,11 @@ impl Bench {
                 between(units / 4.0, most * units),
                 between(step.max(32) as f64, 8192.0).next_multiple_of(step.max(32)),
             );
+            let Restrictions { sizes: [_, _, k_range], max_slices, .. } = &entry.restrictions;
+            let k0 = k0.next_multiple_of(dtype.block_len()).min(*k_range.end());
             let slices =
                 if between(1.0, 4.0) == 1 { between(2.0, 64.0).min(workgroups) } else { 1 };
+            let slices = slices.min((*max_slices).into());
             let tiles = workgroups / slices;
             let down = if tile_m <= 16 || between(1.0, 5.0) == 1 {
                 1
@@ -226,7 +229,7 @@ fn product(dtype: DType, [m, n, k]: [u64; 3], b_k_major: bool) -> GemmDesc {
     };
     let [a, c] = match dtype {
         DType::S8 => [dtype, DType::S32],
-        DType::Q4_0 => [DType::F16; 2],
+        _ if dtype.is_blocks() => [DType::F16; 2],
         _ => [dtype; 2],
     };
     GemmDesc::new(Matrix::new(a, [m, k]), b, Matrix::new(c, [m, n]))

@@ -79,21 +79,14 @@ fn load_fence(a: Rows, b: RegisterTile) -> u32 {
 }
 
 // The 4×4 block of the register tile at depth `depth` and column quad `j`, as its rows along K.
-fn block_of(tile: Tile, b: RegisterTile, depth: u32, j: u32, k_guard: bool) -> array<vec4<Operand>, 4> {
-    var lines: array<vec4<Operand>, 4>;
+fn block_of(tile: Tile, b: RegisterTile, depth: u32, j: u32, k_guard: bool) -> FourByFour {
+    var lines: FourByFour;
     #pragma unroll
     for (var i = 0u; i < 4u; i++) {
         let element = select((depth + i) * COLUMNS + 4u * j, (4u * j + i) * DEPTH + depth, B_K_MAJOR);
         lines[i] = b_quad(tile, b[element / B_VECTOR_WIDTH], element % B_VECTOR_WIDTH / 4u, k_guard);
     }
-    var rows = lines;
-    if B_K_MAJOR {
-        #pragma unroll
-        for (var i = 0u; i < 4u; i++) {
-            rows[i] = vec4(lines[0][i], lines[1][i], lines[2][i], lines[3][i]);
-        }
-    }
-    return rows;
+    return rows_along_k(lines);
 }
 
 // The products of one piece of the register tile, before they join the accumulators.
@@ -118,7 +111,7 @@ fn multiply_piece(tile: Tile, a: Rows, b: RegisterTile, piece: u32, k_guard: boo
     }
     #pragma unroll
     for (var q = 0u; q < PIECE_DEPTH / 4u; q++) {
-        var blocks: array<array<vec4<Operand>, 4>, COLUMN_QUADS>;
+        var blocks: array<FourByFour, COLUMN_QUADS>;
         #pragma unroll
         for (var j = 0u; j < COLUMN_QUADS; j++) {
             blocks[j] = block_of(tile, b, piece * PIECE_DEPTH + 4u * q, j, k_guard);
@@ -142,15 +135,6 @@ fn multiply_piece(tile: Tile, a: Rows, b: RegisterTile, piece: u32, k_guard: boo
         }
     }
     return sums;
-}
-
-fn add_block_product(sum: vec4<Operand>, row: vec4<Operand>, block: array<vec4<Operand>, 4>) -> vec4<Operand> {
-    var result = sum;
-    #pragma unroll
-    for (var i = 0u; i < 4u; i++) {
-        result = multiply_add(row[i], block[i], result);
-    }
-    return result;
 }
 
 // Applies a piece's scales, and adds it to the accumulators.

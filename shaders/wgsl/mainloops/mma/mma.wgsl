@@ -61,7 +61,6 @@ fn multiply_deferred(part: u32) {
 
 // Every subgroup gives this many fragments of one row to a patch.
 const ROUND_FRAGMENTS = PATCH.y / (SIDE * SUBGROUPS.y);
-const PATCH_PITCH = PATCH_LENGTH / PATCH.x;
 
 fn read_patch(round: u32) -> Quads {
     let first = first_fragment().x * PATCH_PITCH + first_fragment().y;

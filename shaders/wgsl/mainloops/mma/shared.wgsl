@@ -1,11 +1,6 @@
-// MMA's workgroup memory for one pass of an operand. It is laid out as the operand is, in lines
-// that are PITCH elements apart. `halves.wgsl` stores to it.
+// MMA's workgroup memory for one pass of an operand, and its fragments.
 
-var<workgroup> shared_tile: array<SharedElement, SHARED_LENGTH>;
-
-fn shared_index(buffer: u32, at: vec2u) -> u32 {
-    return dot(at, ALONG.yx) * PITCH + dot(at, ALONG) / SHARED_WIDTH;
-}
+var<workgroup> shared_tile: array<SharedElement, BUFFER_LENGTH>;
 
 fn shared_element(buffer: u32, at: vec2u) -> f32 {
     if SHARED_WIDTH == 4u {
@@ -25,11 +20,6 @@ fn read_fragments(step: u32) {
     #pragma unroll
     for (var i = 0u; i < FRAGMENTS; i++) {
         let index = first + shared_index(0u, vec2u(i * SIDE * SUBGROUPS[AXIS], step * SIDE));
-        // The `T` form is row-major, as A is when it is K-major, and B when it is not.
-        if K_MAJOR == (AXIS == 0u) {
-            fragments[step % 2u][i] = coopLoadT<Fragment>(&shared_tile[index], PITCH);
-        } else {
-            fragments[step % 2u][i] = coopLoad<Fragment>(&shared_tile[index], PITCH);
-        }
+        fragments[step % 2u][i] = load_fragment(index);
     }
 }

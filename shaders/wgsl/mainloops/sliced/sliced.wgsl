@@ -6,62 +6,37 @@
 
 const STEPS = DEPTH / SIDE;
 
-// Each subgroup has BUFFERS buffers, of SIDE lines that are PITCH elements apart.
-var<workgroup> shared_tile: array<SharedElement, SUBGROUP_COUNT * BUFFERS * SIDE * PITCH>;
+// Each subgroup has BUFFERS buffers, of one block each.
+var<workgroup> shared_tile: array<SharedElement, SUBGROUP_COUNT * BUFFERS * BUFFER_LENGTH>;
 
 var<private> a_fragments: array<array<AFragment, STEPS>, A_FRAGMENTS>;
 // The blocks that are on their way from storage. Only AHEAD of B's are at any time.
 var<private> a_prefetched: array<AStaged, A_FRAGMENTS>;
 var<private> b_prefetched: array<BStaged, B_FRAGMENTS>;
 
-// The threads that stage for a subgroup are its own if STAGES_ALONE. Otherwise the subgroups' size is not
-// known, or they have no barrier, and equal parts of the workgroup do it.
+// Each subgroup's crew stages its blocks.
+const STAGERS = CREW_SIZE;
+
 fn stager() -> u32 {
-    if STAGES_ALONE {
-        return lane_in_subgroup;
-    } else {
-        return thread % STAGERS;
-    }
-}
-
-// The subgroup that this thread stages for.
-fn staged_for() -> u32 {
-    if STAGES_ALONE {
-        return subgroup % SUBGROUP_COUNT;
-    } else {
-        return thread / STAGERS;
-    }
-}
-
-fn wait_for_stagers() {
-    if STAGES_ALONE {
-        subgroupBarrier();
-    } else {
-        workgroupBarrier();
-    }
+    return place_in_crew();
 }
 
 fn sample_start(tile: Tile) -> u32 {
-    return tile.k_begin + staged_for() * DEPTH;
-}
-
-// `buffer` counts through all the subgroups' buffers.
-fn shared_index(buffer: u32, at: vec2u) -> u32 {
-    return (buffer * SIDE + at.x) * PITCH + at.y / SHARED_WIDTH;
+    return tile.k_begin + crew() * DEPTH;
 }
 
 // Readies a buffer of this subgroup's for block `number` of a step, and gives it.
 fn begin_block(number: u32) -> u32 {
     // Where two buffers take turns, the barrier of the block between is enough.
     if BUFFERS == 1u || (number == 0u && (A_FRAGMENTS + B_FRAGMENTS) % 2u == 1u) {
-        wait_for_stagers();
+        wait_for_crew();
     }
-    return staged_for() * BUFFERS + number % BUFFERS;
+    return crew() * BUFFERS + number % BUFFERS;
 }
 
-// Where one of the fragments of block `number` starts.
+// Where this subgroup's fragment for one step of block `number` starts. A and B are laid out alike.
 fn fragment_index(number: u32, step: u32) -> u32 {
-    return shared_index(subgroup % SUBGROUP_COUNT * BUFFERS + number % BUFFERS, vec2u(0u, step * SIDE));
+    return a_shared_index(subgroup % SUBGROUP_COUNT * BUFFERS + number % BUFFERS, vec2u(0u, step * SIDE));
 }
 
 fn prefetch_a(tile: Tile, k: u32, i: u32) {
@@ -78,12 +53,11 @@ fn read_a(tile: Tile, k: u32, i: u32) {
         a_watch(tile, a_prefetched[i]);
     }
     prefetch_a(tile, k + TILE_K, i);
-    wait_for_stagers();
+    wait_for_crew();
     if multiplies() {
         #pragma unroll
         for (var step = 0u; step < STEPS; step++) {
-            let index = fragment_index(i, step);
-            a_fragments[i][step] = coopLoadT<AFragment>(&shared_tile[index], PITCH);
+            a_fragments[i][step] = a_load_fragment(fragment_index(i, step));
         }
     }
 }
@@ -99,12 +73,11 @@ fn multiply_by_b(tile: Tile, k: u32, j: u32) {
         b_watch(tile, b_prefetched[j]);
     }
     prefetch_b(tile, k + (j + AHEAD) / B_FRAGMENTS * TILE_K, (j + AHEAD) % B_FRAGMENTS);
-    wait_for_stagers();
+    wait_for_crew();
     if multiplies() {
         #pragma unroll
         for (var step = 0u; step < STEPS; step++) {
-            let index = fragment_index(A_FRAGMENTS + j, step);
-            let b = coopLoad<BFragment>(&shared_tile[index], PITCH);
+            let b = b_load_fragment(fragment_index(A_FRAGMENTS + j, step));
             #pragma unroll
             for (var i = 0u; i < A_FRAGMENTS; i++) {
                 accumulator_fragments[i][j] = coopMultiplyAdd(a_fragments[i][step], b, accumulator_fragments[i][j]);
@@ -114,7 +87,7 @@ fn multiply_by_b(tile: Tile, k: u32, j: u32) {
 }
 
 fn accumulate(tile: Tile) {
-    let own_start = staged_for() * DEPTH;
+    let own_start = crew() * DEPTH;
     #pragma unroll
     for (var j = 0u; j < AHEAD; j++) {
         prefetch_b(tile, tile.k_begin + own_start, j);

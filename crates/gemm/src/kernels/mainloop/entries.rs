@@ -5,9 +5,11 @@ use super::fragments::Fragments;
 use super::gemv::Gemv;
 use super::mma::Mma;
 use super::naive::Naive;
+use super::shallow::Shallow;
 use super::simt::Simt;
 use super::sliced::Sliced;
-use crate::format::DType;
+use super::tiny::Tiny;
+use crate::format::DType::{self, F16, F32, Q4_0, Q4K, Q8_0, S8};
 
 /// The id of the entry that accepts every problem.
 pub const NAIVE: u16 = 1;
@@ -53,15 +55,35 @@ pub const ENTRIES: &[(u16, &dyn MainLoop)] = &[
     (72, &mma(MMA_8X8_INTEGER, [32, 32, 32], [2, 2], 1, 1)),
     (73, &mma(MMA_8X8, [32, 64, 32], [2, 2], 1, 2)),
 
-    // Rows and columns, subgroups, a subgroup's depth, its buffers, its blocks ahead.
-    (80, &sliced(MMA_16X16, [16, 112], 8, 64, 2, 2)),
-    (81, &sliced(MMA_16X16, [16, 64],  4, 64, 2, 2)),
-    (82, &sliced(MMA_16X16, [16, 32],  8, 64, 2, 2)),
-    (83, &sliced(MMA_16X16, [32, 112], 8, 64, 2, 2)),
-    (84, &sliced(MMA_16X16, [32, 64],  4, 64, 2, 2)),
-    (85, &sliced(MMA_16X16, [64, 64],  4, 32, 2, 2)),
-    (90, &sliced(MMA_16X16_INTEGER, [16, 112], 8, 64, 2, 2)),
-    (95, &sliced(MMA_8X8, [8, 24],  4, 64, 2, 2)),
+    // Rows and columns, subgroups, a subgroup's depth, its buffers.
+    (150, &sliced(MMA_16X16, F16, [16, 64], 4, 128, 1)),
+    (151, &sliced(MMA_16X16, F16, [16, 32], 8, 128, 1)),
+    (152, &sliced(MMA_16X16, F16, [32, 64], 4, 64,  2)),
+    (153, &sliced(MMA_16X16, F16, [32, 32], 8, 64,  2)),
+
+    (160, &sliced(MMA_16X16, Q4K,  [16, 112], 8, 64,  2)),
+    (161, &sliced(MMA_16X16, Q4K,  [16, 64],  4, 64,  2)),
+    (162, &sliced(MMA_16X16, Q4K,  [16, 32],  8, 64,  2)),
+    (163, &sliced(MMA_16X16, Q8_0, [16, 112], 8, 128, 1)),
+    (164, &sliced(MMA_16X16, Q4K,  [32, 112], 8, 64,  2)),
+    (165, &sliced(MMA_16X16, Q4K,  [32, 64],  4, 64,  2)),
+    (166, &sliced(MMA_16X16, Q4K,  [64, 64],  4, 64,  1)),
+
+    (170, &sliced(MMA_16X16_INTEGER, S8, [16, 64], 4, 64, 2)),
+    (171, &sliced(MMA_16X16_INTEGER, S8, [32, 64], 4, 64, 2)),
+
+    (180, &sliced(MMA_8X8, F16, [8, 32],  4, 64, 2)),
+    (181, &sliced(MMA_8X8, Q4K, [16, 24], 4, 64, 2)),
+    (182, &sliced(MMA_8X8_INTEGER, S8, [8, 32], 4, 64, 2)),
+
+    (190, &Shallow { fragments: MMA_16X16, tile: [128, 128, 64] }),
+    (191, &Shallow { fragments: MMA_16X16, tile: [128, 128, 128] }),
+    (192, &Shallow { fragments: MMA_16X16, tile: [128, 32, 32] }),
+    (195, &Shallow { fragments: MMA_8X8, tile: [32, 64, 64] }),
+
+    (200, &Tiny { rows: 1 }),
+    (201, &Tiny { rows: 2 }),
+    (202, &Tiny { rows: 4 }),
 
     // Rows and columns, threads, a thread's columns, register tiles in flight.
     (101, &gemv(K_MAJOR_F16, [1, 4],   256, 4, 2)),
@@ -124,22 +146,22 @@ const fn mma(
 
 const fn sliced(
     fragments: Fragments,
+    made_for: DType,
     [rows, columns]: [u32; 2],
     subgroups: u32,
     depth: u32,
     buffers: u32,
-    ahead: u32,
 ) -> Sliced {
-    Sliced { fragments, rows, columns, subgroups, depth, buffers, ahead }
+    Sliced { fragments, made_for, rows, columns, subgroups, depth, buffers }
 }
 
 /// Whether B is K-major, and the type that the entry is made for.
 type Weights = (bool, DType);
-const K_MAJOR_F32: Weights = (true, DType::F32);
-const K_MAJOR_F16: Weights = (true, DType::F16);
-const K_MAJOR_4_BIT: Weights = (true, DType::Q4_0);
-const N_MAJOR_F32: Weights = (false, DType::F32);
-const N_MAJOR_F16: Weights = (false, DType::F16);
+const K_MAJOR_F32: Weights = (true, F32);
+const K_MAJOR_F16: Weights = (true, F16);
+const K_MAJOR_4_BIT: Weights = (true, Q4_0);
+const N_MAJOR_F32: Weights = (false, F32);
+const N_MAJOR_F16: Weights = (false, F16);
 
 const fn gemv(
     (k_major, made_for): Weights,

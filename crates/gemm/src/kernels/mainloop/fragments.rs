@@ -22,6 +22,13 @@ pub struct Fragments {
     pub integer: bool,
 }
 
+/// The halves that a block takes in workgroup memory, and those from one of its lines to the next.
+pub fn length_and_pitch(outer: u32, depth: u32, k_major: bool) -> [u32; 2] {
+    let [lines, width] = if k_major { [outer, depth] } else { [depth, outer] };
+    // The last line needs no padding, and that leaves room for the range guard.
+    [lines * (width + PADDING) - PADDING, width + PADDING]
+}
+
 /// The workgroup memory through which accumulators leave.
 pub struct Patch {
     /// The rows and columns of C in a round.
@@ -90,34 +97,44 @@ impl Fragments {
             .scope(source)
             .constant("SCALES_IN_F16", scales_in_f16)
             .alias("Fragment", &self.wgsl_type("f16", of))
-            .include("mainloops/mma/halves.wgsl");
+            .include("mainloops/fragments/halves.wgsl");
         input
     }
 
-    /// Adds the accumulators of `subgroups` subgroups, their way out, and any range guard.
-    pub fn compose(
-        self,
-        kernel: &KernelConfig,
-        product: &Product,
-        subgroups: u32,
-        patch: &Patch,
-        source: &mut Source,
-    ) {
-        let width = Self::shared_width(kernel);
-        let mut scope = source.global();
-        scope
+    /// Adds the types of the fragments, and the subgroups that multiply them.
+    pub fn compose(self, kernel: &KernelConfig, subgroups: u32, source: &mut Source) {
+        let (width, target) = (Self::shared_width(kernel), kernel.target);
+        source
+            .global()
             .constant("SIDE", self.side)
             .constant("SUBGROUP_COUNT", subgroups)
-            .constant("SUBGROUP_SIZE_IS_FIXED", kernel.target.subgroup_size_is_fixed)
-            .constant("PATCH", patch.shape)
-            .constant("PATCH_LENGTH", patch.length)
+            .constant("SUBGROUP_SIZE_IS_FIXED", target.subgroup_size_is_fixed)
+            .constant(
+                "SUBGROUPS_WORK_ALONE",
+                target.subgroup_size_is_fixed && target.has_subgroup_barrier,
+            )
             .constant("SHARED_WIDTH", width)
             .alias("SharedElement", if width == 4 { "vec4<f16>" } else { "f16" })
             .alias("AccumulatorFragment", &self.wgsl_type("f32", Of::C))
+            .include("mainloops/fragments/subgroups.wgsl");
+    }
+
+    /// Adds accumulator fragments and their way out, with any folding or range guard.
+    pub fn compose_patch(
+        self,
+        kernel: &KernelConfig,
+        product: &Product,
+        patch: &Patch,
+        source: &mut Source,
+    ) {
+        let mut scope = source.global();
+        scope
+            .constant("PATCH", patch.shape)
+            .constant("PATCH_LENGTH", patch.length)
             .include("mainloops/registers.wgsl")
-            .include("mainloops/mma/patch.wgsl");
+            .include("mainloops/fragments/patch.wgsl");
         if self.integer {
-            scope.include("mainloops/mma/integer.wgsl");
+            scope.include("mainloops/fragments/integer.wgsl");
         } else if let Some(guard) = &product.guard {
             guard.compose(kernel, product, patch.length, source);
         }

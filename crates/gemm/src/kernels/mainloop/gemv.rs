@@ -139,8 +139,8 @@ impl MainLoop for Gemv {
         }
     }
 
-    fn calibration(&self) -> (DType, Option<bool>) {
-        (self.made_for, Some(self.k_major))
+    fn calibration(&self) -> Option<(DType, Option<bool>)> {
+        Some((self.made_for, Some(self.k_major)))
     }
 
     fn loaders(&self, configurator: &Configurator<'_>, _threads: u32) -> [Loader; 2] {
@@ -198,6 +198,7 @@ impl MainLoop for Gemv {
             // A second copy of a decoder is much code, and blocks need no guard along K anyway.
             .constant("HAS_UNGUARDED_LOOP", !(kernel.target.compact && b.dtype().is_blocks()))
             .include("mainloops/registers.wgsl")
+            .include("mainloops/blocks_of_four.wgsl")
             .include("mainloops/gemv/gemv.wgsl")
             .include("mainloops/gemv/reduction.wgsl");
     }

@@ -1,8 +1,8 @@
 //! The MMA main loop: subgroups multiply f16 fragments on the matrix units, from K tiles in workgroup memory.
 
-use wgemm_catalog::{Selector, Shape};
+use wgemm_catalog::{Layouts, Selector, Shape, Types};
 
-use super::fragments::{Fragments, PADDING, Patch};
+use super::fragments::{Fragments, PADDING, Patch, length_and_pitch};
 use super::staging::LineOrder;
 use super::tiled::Pipeline;
 use super::{Folding, Footprint, MainLoop, Order, Reading, SPILLING, STRADDLING, Work, straddles};
@@ -12,7 +12,7 @@ use crate::format::DType;
 use crate::kernels::compose::Source;
 use crate::kernels::config::{KernelConfig, Product};
 use crate::kernels::configure::Configurator;
-use crate::kernels::guard::Guard;
+use crate::kernels::guard::{Guard, slab_length};
 use crate::kernels::loader::{Input, Loader};
 use crate::problem::Problem;
 
@@ -35,6 +35,8 @@ struct SharedMemory {
     /// For A and for B, its halves, and those from one line to the next.
     lengths_and_pitches: [[u32; 2]; 2],
     patch: Patch,
+    /// The floats from one row of the patch to the next.
+    patch_pitch: u32,
     bytes: u32,
 }
 
@@ -52,23 +54,21 @@ impl Mma {
 
     fn shared_memory(&self, k_major: [bool; 2]) -> SharedMemory {
         let depth = self.tile[2] / self.passes;
-        let lengths_and_pitches = [0, 1].map(|i| {
-            let [lines, width] =
-                if k_major[i] { [self.tile[i], depth] } else { [depth, self.tile[i]] };
-            // The last line needs no padding, and that leaves room for the range guard.
-            [lines * (width + PADDING) - PADDING, width + PADDING]
-        });
+        let lengths_and_pitches = [0, 1].map(|i| length_and_pitch(self.tile[i], depth, k_major[i]));
         let operand_bytes: u32 = lengths_and_pitches.iter().map(|[length, _]| 2 * length).sum();
         let [rows, columns] =
             [self.fragments.side * self.subgroups[0], ROUND_COLUMNS * self.subgroups[1]];
-        let bytes = |pitch: u32| operand_bytes + self.fragments.guard_bytes() + 4 * rows * pitch;
+        let bytes = |length: u32| operand_bytes + self.fragments.guard_bytes() + 4 * length;
 
-        // Padding the patch is not worth a workgroup fewer on a unit that has 48 KiB.
-        let resident = |pitch| (48 << 10) / bytes(pitch);
-        let is_free = resident(columns + PADDING) == resident(columns);
-        let pitch = if is_free { columns + PADDING } else { columns };
-        let patch = Patch { shape: [rows, columns], length: rows * pitch };
-        SharedMemory { lengths_and_pitches, patch, bytes: bytes(pitch) }
+        // Padding helps the patch, and room for two slabs helps the range guard's wide path. Neither is
+        // worth a workgroup fewer on a unit that has 48 KiB.
+        let slab = if self.fragments.integer { 0 } else { slab_length(self.tile[0], self.tile[1]) };
+        let least = (rows * columns).max(slab);
+        let is_free = |length| (48 << 10) / bytes(length) == (48 << 10) / bytes(least);
+        let patch_pitch = columns + if is_free(rows * (columns + PADDING)) { PADDING } else { 0 };
+        let length = (rows * patch_pitch).max(if is_free(2 * slab) { 2 * slab } else { slab });
+        let patch = Patch { shape: [rows, columns], length };
+        SharedMemory { lengths_and_pitches, patch, patch_pitch, bytes: bytes(length) }
     }
 
     /// Threads store 128 bytes together, and those should cover all the banks.
@@ -109,7 +109,12 @@ impl MainLoop for Mma {
     }
 
     fn selector(&self) -> Selector {
-        self.fragments.selector()
+        let mut selector = self.fragments.selector();
+        if !self.tile[0].is_power_of_two() {
+            // Only lines of halves along K divide such a tile evenly among the threads.
+            (selector.types[0], selector.layouts[0]) = (Types::F16, Layouts::K_MAJOR);
+        }
+        selector
     }
 
     fn refusal(&self, problem: &Problem) -> Option<&'static str> {
@@ -172,8 +177,8 @@ impl MainLoop for Mma {
         Footprint { accumulators: self.accumulators(), loads_crowd: false, decodes_in_place: false }
     }
 
-    fn calibration(&self) -> (DType, Option<bool>) {
-        if self.fragments.integer { (DType::S8, Some(true)) } else { (DType::F16, None) }
+    fn calibration(&self) -> Option<(DType, Option<bool>)> {
+        Some(if self.fragments.integer { (DType::S8, Some(true)) } else { (DType::F16, None) })
     }
 
     fn loaders(&self, configurator: &Configurator<'_>, threads: u32) -> [Loader; 2] {
@@ -205,16 +210,18 @@ impl MainLoop for Mma {
             self.pipeline().compose_staging(product, &input, order, source);
             input
                 .scope(source)
-                .constant("SHARED_LENGTH", length / width)
+                .constant("BUFFER_LENGTH", length / width)
                 .constant("PITCH", pitch / width)
                 .include("mainloops/mma/shared.wgsl");
         }
         let subgroups = self.subgroups[0] * self.subgroups[1];
-        self.fragments.compose(kernel, product, subgroups, &memory.patch, source);
+        self.fragments.compose(kernel, subgroups, source);
+        self.fragments.compose_patch(kernel, product, &memory.patch, source);
         self.pipeline().compose(product, source);
         source
             .global()
             .constant("SUBGROUPS", self.subgroups)
+            .constant("PATCH_PITCH", memory.patch_pitch)
             .constant("SWAPS_MIDDLE", false)
             .include("mainloops/mma/mma.wgsl");
     }

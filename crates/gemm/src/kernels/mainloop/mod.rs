@@ -5,10 +5,12 @@ mod fragments;
 mod gemv;
 mod mma;
 mod naive;
+mod shallow;
 mod simt;
 mod sliced;
 mod staging;
 mod tiled;
+mod tiny;
 
 use std::fmt::Debug;
 
@@ -50,6 +52,11 @@ pub trait MainLoop: Debug + Sync {
     /// Its workgroup, where subgroups have at most `subgroup_size` threads. Workgroup memory is the
     /// most that any layout needs.
     fn shape(&self, subgroup_size: u32) -> Shape;
+
+    /// More than one only where each thread has a tile of its own. The catalog counts tiles.
+    fn tiles_per_workgroup(&self) -> u32 {
+        1
+    }
 
     // What it can run.
 
@@ -93,8 +100,9 @@ pub trait MainLoop: Debug + Sync {
 
     fn footprint(&self, problem: &Problem) -> Footprint;
 
-    /// The type of B that it is calibrated on, and whether B is K-major. `None` mixes both layouts.
-    fn calibration(&self) -> (DType, Option<bool>);
+    /// The type of B that it is calibrated on, and whether B is K-major, if it keeps to one layout.
+    /// An entry without these keeps the cost of its [`Self::work`].
+    fn calibration(&self) -> Option<(DType, Option<bool>)>;
 
     // Its kernel.
 

@@ -56,8 +56,8 @@ impl MainLoop for Naive {
         Footprint { accumulators: 4, loads_crowd: false, decodes_in_place: false }
     }
 
-    fn calibration(&self) -> (DType, Option<bool>) {
-        (DType::F32, None)
+    fn calibration(&self) -> Option<(DType, Option<bool>)> {
+        Some((DType::F32, None))
     }
 
     fn loaders(&self, _configurator: &Configurator<'_>, _threads: u32) -> [Loader; 2] {

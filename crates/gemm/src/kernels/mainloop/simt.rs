@@ -105,8 +105,8 @@ impl MainLoop for Simt {
         Footprint { accumulators: self.accumulators(), loads_crowd, decodes_in_place: false }
     }
 
-    fn calibration(&self) -> (DType, Option<bool>) {
-        if self.dot4 { (DType::S8, Some(true)) } else { (DType::F32, None) }
+    fn calibration(&self) -> Option<(DType, Option<bool>)> {
+        Some(if self.dot4 { (DType::S8, Some(true)) } else { (DType::F32, None) })
     }
 
     fn loaders(&self, configurator: &Configurator<'_>, threads: u32) -> [Loader; 2] {

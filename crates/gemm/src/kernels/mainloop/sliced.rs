@@ -1,16 +1,17 @@
 //! The sliced-K main loop, for few rows on matrix units: each subgroup takes its own share of K.
 
-use wgemm_catalog::{Layouts, Restrictions, Selector, Shape};
+use wgemm_catalog::{Layouts, Restrictions, Selector, Shape, Types};
 
 use super::fragments::{Fragments, PADDING, Patch};
 use super::staging::{Block, LineOrder};
-use super::{Folding, Footprint, MAX_STEPS, MainLoop, Reading, STRADDLING, Work};
+use super::{Folding, Footprint, MAX_STEPS, MainLoop, Reading, SPILLING, STRADDLING, Work};
 use crate::capabilities::Capabilities;
 use crate::describe::Of;
 use crate::format::DType;
 use crate::kernels::compose::Source;
 use crate::kernels::config::{KernelConfig, Product};
 use crate::kernels::configure::Configurator;
+use crate::kernels::guard::slab_length;
 use crate::kernels::loader::Loader;
 use crate::problem::Problem;
 
@@ -25,8 +26,8 @@ pub struct Sliced {
     pub depth: u32,
     /// Its buffers in workgroup memory: one or two.
     pub buffers: u32,
-    /// How many blocks of B it has on their way from storage.
-    pub ahead: u32,
+    /// The type of B that it is made for and calibrated on.
+    pub made_for: DType,
 }
 
 impl Sliced {
@@ -44,8 +45,20 @@ impl Sliced {
     fn patch(&self, threads: u32) -> Patch {
         let (side, widest) = (self.fragments.side, self.columns.next_power_of_two());
         let columns = (4 * threads / side).clamp(side, widest);
-        let length = (self.shares_at_once() * side * side).max(4 * (self.rows + widest));
+        let length =
+            (self.shares_at_once() * side * side).max(slab_length(self.rows, self.columns));
         Patch { shape: [side, columns], length }
+    }
+
+    /// How many blocks of B are on their way from storage. More would crowd the registers, and gain nothing.
+    fn blocks_ahead(&self, dtype: DType) -> u32 {
+        let ahead = match dtype.blocks() {
+            Some(_) if self.depth > 64 || self.rows > 32 => 1,
+            Some(blocks) if blocks.alignment == 16 && self.rows <= 16 => 4,
+            Some(blocks) if blocks.alignment == 16 => 3,
+            _ => 2,
+        };
+        ahead.min(self.columns / self.fragments.side)
     }
 
     /// How many subgroups hand over a fragment together. Room for more would cost a unit a workgroup.
@@ -56,7 +69,8 @@ impl Sliced {
 
 impl MainLoop for Sliced {
     fn name(&self) -> String {
-        super::name(&format!("sliced{}", self.fragments.suffix()), self.tile())
+        let kind = if self.made_for.is_blocks() { "q" } else { "" };
+        super::name(&format!("sliced{}{kind}", self.fragments.suffix()), self.tile())
     }
 
     fn tile(&self) -> [u32; 3] {
@@ -72,7 +86,13 @@ impl MainLoop for Sliced {
     }
 
     fn selector(&self) -> Selector {
-        Selector { layouts: [Layouts::all(), Layouts::K_MAJOR], ..self.fragments.selector() }
+        let floats = Types::F32 | Types::F16 | Types::BF16;
+        let b = if self.made_for.is_float() { floats } else { floats.complement() };
+        Selector {
+            types: [Types::all(), b],
+            layouts: [Layouts::all(), Layouts::K_MAJOR],
+            ..self.fragments.selector()
+        }
     }
 
     /// Each tile of rows reads and decodes all of B again. The wide path takes 4 terms in a turn.
@@ -83,9 +103,12 @@ impl MainLoop for Sliced {
     }
 
     fn refusal(&self, problem: &Problem) -> Option<&'static str> {
-        match problem.k_group(false) {
-            Some(_) => Some(STRADDLING),
-            None => self.fragments.refusal(problem, self.depth),
+        if problem.k_group(false).is_some() {
+            Some(STRADDLING)
+        } else if problem.matrix(Of::B).dtype == DType::F32 && self.depth > 64 {
+            Some(SPILLING)
+        } else {
+            self.fragments.refusal(problem, self.depth)
         }
     }
 
@@ -98,18 +121,31 @@ impl MainLoop for Sliced {
         }
     }
 
-    fn slowdown(&self, &Reading { of, strided, k_major, .. }: &Reading) -> f32 {
+    fn slowdown(&self, &Reading { of, dtype, strided, k_major, .. }: &Reading) -> f32 {
         let lines = if of == Of::A { self.rows } else { self.columns };
         let share = lines as f32 / (self.rows + self.columns) as f32;
-        if strided || !k_major { 6.0 * share } else { 0.0 }
+        // The work of a weight, where one of Q4_K is 1.
+        let work = |dtype: DType| match dtype.blocks() {
+            Some(blocks) if blocks.pieces > 2 => 2.1,
+            Some(blocks) if blocks.alignment == 16 => dtype.element_bytes() + 0.44,
+            Some(_) => dtype.element_bytes() + 0.5,
+            None if dtype == DType::F32 => 2.5,
+            None if dtype == DType::BF16 => 1.4,
+            None => 1.0,
+        };
+        match of {
+            _ if strided || !k_major => 6.0 * share,
+            Of::B => work(dtype) / work(self.made_for) - 1.0,
+            _ => 0.0,
+        }
     }
 
     fn footprint(&self, _problem: &Problem) -> Footprint {
         Footprint { accumulators: self.accumulators(), loads_crowd: true, decodes_in_place: true }
     }
 
-    fn calibration(&self) -> (DType, Option<bool>) {
-        (if self.fragments.integer { DType::S8 } else { DType::F16 }, Some(true))
+    fn calibration(&self) -> Option<(DType, Option<bool>)> {
+        Some((self.made_for, Some(true)))
     }
 
     fn loaders(&self, configurator: &Configurator<'_>, threads: u32) -> [Loader; 2] {
@@ -136,19 +172,18 @@ impl MainLoop for Sliced {
             block.compose(&input, LineOrder::default(), source);
             input.scope(source).constant("FRAGMENTS", lines / side);
         }
-        let patch = self.patch(product.threads);
-        self.fragments.compose(kernel, product, self.subgroups, &patch, source);
-        let target = kernel.target;
+        self.fragments.compose(kernel, self.subgroups, source);
+        self.fragments.compose_patch(kernel, product, &self.patch(product.threads), source);
+        let pitch = (self.depth + PADDING) / Fragments::shared_width(kernel);
         source
             .global()
             .constant("DEPTH", self.depth)
             .constant("PASSES", 1)
             .constant("BUFFERS", self.buffers)
             .constant("SHARES_AT_ONCE", self.shares_at_once())
-            .constant("PITCH", (self.depth + PADDING) / Fragments::shared_width(kernel))
-            .constant("AHEAD", self.ahead)
-            .constant("STAGERS", block.stagers)
-            .constant("STAGES_ALONE", target.subgroup_size_is_fixed && target.has_subgroup_barrier)
+            .constant("PITCH", pitch)
+            .constant("BUFFER_LENGTH", side * pitch)
+            .constant("AHEAD", self.blocks_ahead(kernel.matrix(Of::B).dtype))
             .constant("SWAPS_MIDDLE", self.decodes_in_f16(kernel))
             .include("mainloops/sliced/sliced.wgsl")
             .include("mainloops/sliced/reduction.wgsl");

@@ -3,10 +3,6 @@
 //
 // The main loop supplies:
 //   fn read_patch(round) -> Quads    this thread's quads of one round of the accumulator fragments
-enable f16;
-enable wgpu_cooperative_matrix;
-// naga asks for workgroup-uniform control flow around matrices, where subgroup-uniform is enough.
-diagnostic(off, derivative_uniformity);
 
 const PATCH_QUADS = PATCH.x * PATCH.y / 4u;
 const PATCHES_ACROSS = (TILE_N + PATCH.y - 1u) / PATCH.y;
@@ -15,16 +11,6 @@ const QUADS = (PATCH_QUADS + THREADS - 1u) / THREADS;
 
 var<private> accumulator_fragments: array<array<AccumulatorFragment, B_FRAGMENTS>, A_FRAGMENTS>;
 var<workgroup> shared_patch: array<f32, PATCH_LENGTH>;
-
-// A workgroup has room for SUBGROUP_COUNT of the largest subgroups. A driver that picks a smaller size
-// makes more of them, and those only help to load.
-fn multiplies() -> bool {
-    if SUBGROUP_SIZE_IS_FIXED {
-        return true;
-    } else {
-        return subgroup < SUBGROUP_COUNT;
-    }
-}
 
 // Where this thread's quad `i` lies in a patch.
 fn in_patch(i: u32) -> vec2u {

@@ -1,0 +1,131 @@
+//! The shallow main loop, for a short K on matrix units: A stays in fragments while B and C stream past.
+
+use wgemm_catalog::{Restrictions, Selector, Shape};
+
+use super::fragments::{Fragments, PADDING, length_and_pitch};
+use super::staging::{Block, LineOrder};
+use super::{Footprint, MainLoop, Reading, Work};
+use crate::capabilities::Capabilities;
+use crate::describe::Of;
+use crate::format::DType;
+use crate::kernels::compose::Source;
+use crate::kernels::config::{KernelConfig, Product};
+use crate::kernels::configure::Configurator;
+use crate::kernels::guard::Guard;
+use crate::kernels::loader::Loader;
+use crate::problem::Problem;
+
+#[derive(Debug)]
+pub struct Shallow {
+    pub fragments: Fragments,
+    /// The last is the longest K that it takes.
+    pub tile: [u32; 3],
+}
+
+const SUBGROUPS: u32 = 4;
+
+/// The columns of a round. Rows of 16-bit elements are then whole sectors of memory.
+const ROUND_COLUMNS: u32 = 32;
+const PATCH_PITCH: u32 = ROUND_COLUMNS + PADDING;
+
+impl Shallow {
+    fn block(&self, of: Of, threads: u32) -> Block {
+        let outer = if of == Of::A { SUBGROUPS * self.fragments.side } else { ROUND_COLUMNS };
+        Block { outer, depth: self.tile[2], stagers: threads }
+    }
+
+    fn length_and_pitch(&self, of: Of, k_major: bool) -> [u32; 2] {
+        length_and_pitch(self.block(of, 1).outer, self.tile[2], k_major)
+    }
+
+    /// The halves of the one buffer, which holds a block of either input in either layout.
+    fn buffer_length(&self) -> u32 {
+        let layouts = [Of::A, Of::B].into_iter().flat_map(|of| [(of, false), (of, true)]);
+        layouts.map(|(of, k_major)| self.length_and_pitch(of, k_major)[0]).fold(0, u32::max)
+    }
+
+    /// The registers of a thread's fragments, where subgroups have 32. They stand where accumulators would.
+    fn registers(&self) -> u32 {
+        (self.tile[0] / SUBGROUPS + ROUND_COLUMNS) * self.tile[2] / 64
+    }
+}
+
+impl MainLoop for Shallow {
+    fn name(&self) -> String {
+        super::name(&format!("shallow{}", self.fragments.suffix()), self.tile)
+    }
+
+    fn tile(&self) -> [u32; 3] {
+        self.tile
+    }
+
+    fn shape(&self, subgroup_size: u32) -> Shape {
+        let patches = SUBGROUPS * self.fragments.side * PATCH_PITCH;
+        let workgroup_bytes = 2 * self.buffer_length() + 4 * patches;
+        Shape { tile: self.tile, threads: SUBGROUPS * subgroup_size, workgroup_bytes }
+    }
+
+    fn selector(&self) -> Selector {
+        self.fragments.selector()
+    }
+
+    fn restrictions(&self) -> Restrictions {
+        let mut restrictions = Restrictions { max_slices: 1, ..Restrictions::default() };
+        restrictions.sizes[2] = 0..=self.tile[2].into();
+        restrictions
+    }
+
+    fn refusal(&self, problem: &Problem) -> Option<&'static str> {
+        Guard::of(problem).map(|_| "it has no range guard")
+    }
+
+    fn work(&self, _device: &Capabilities, matrix_cost: f32) -> Work {
+        let [m, n, k] = self.tile.map(|extent| extent as f32);
+        Work {
+            step: m * n * (k * matrix_cost + 10.0) + 6.0 * (m + n) * k,
+            accumulators: self.registers(),
+            memory_efficiency: 0.7,
+        }
+    }
+
+    fn slowdown(&self, &Reading { strided, share, .. }: &Reading) -> f32 {
+        if strided { share } else { 0.0 }
+    }
+
+    fn footprint(&self, _problem: &Problem) -> Footprint {
+        Footprint { accumulators: self.registers(), loads_crowd: false, decodes_in_place: false }
+    }
+
+    fn calibration(&self) -> Option<(DType, Option<bool>)> {
+        Some((DType::F16, None))
+    }
+
+    fn loaders(&self, configurator: &Configurator<'_>, threads: u32) -> [Loader; 2] {
+        configurator.problem.inputs().each_ref().map(|view| {
+            let block = self.block(view.role.owner(), threads);
+            block.loader(configurator, view, view.is_k_major(), u32::MAX)
+        })
+    }
+
+    fn pins_loads(&self, _product: &Product) -> bool {
+        true
+    }
+
+    fn compose(&self, kernel: &KernelConfig, product: &Product, source: &mut Source) {
+        let width = Fragments::shared_width(kernel);
+        for of in [Of::A, Of::B] {
+            let input = self.fragments.compose_input(kernel, product, of, source);
+            self.block(of, product.threads).compose(&input, LineOrder::default(), source);
+            let [_, pitch] = self.length_and_pitch(of, input.loader.k_major);
+            input.scope(source).constant("PITCH", pitch / width);
+        }
+        self.fragments.compose(kernel, SUBGROUPS, source);
+        source
+            .global()
+            .constant("PASSES", 1)
+            .constant("BUFFER_LENGTH", self.buffer_length() / width)
+            .constant("PATCH_PITCH", PATCH_PITCH)
+            .constant("SWAPS_MIDDLE", false)
+            .include("mainloops/shallow.wgsl");
+    }
+}

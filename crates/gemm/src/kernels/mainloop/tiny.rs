@@ -1,0 +1,101 @@
+//! The tiny main loop, for large batches of small matrices, and for a long one by a small one.
+
+use wgemm_catalog::{Restrictions, Selector, Shape};
+
+use super::{Footprint, MainLoop, Reading, STRADDLING, Work};
+use crate::capabilities::Capabilities;
+use crate::describe::Of;
+use crate::format::DType;
+use crate::kernels::compose::Source;
+use crate::kernels::config::{KernelConfig, Product};
+use crate::kernels::configure::Configurator;
+use crate::kernels::loader::{Converter, Input, Loader};
+use crate::problem::{K, N, Problem};
+
+#[derive(Debug)]
+pub struct Tiny {
+    /// The rows of a thread's tile, which is one quad wide.
+    pub rows: u32,
+}
+
+const THREADS: u32 = 128;
+
+/// Past this, threads that walk along K alone waste most of each line of memory that they fetch.
+const LONGEST_K: u64 = 256;
+
+impl MainLoop for Tiny {
+    fn name(&self) -> String {
+        super::name("tiny", self.tile())
+    }
+
+    fn tile(&self) -> [u32; 3] {
+        [self.rows, 4, 4]
+    }
+
+    fn shape(&self, _subgroup_size: u32) -> Shape {
+        Shape { tile: self.tile(), threads: THREADS, workgroup_bytes: 0 }
+    }
+
+    fn tiles_per_workgroup(&self) -> u32 {
+        THREADS
+    }
+
+    fn selector(&self) -> Selector {
+        Selector::default()
+    }
+
+    fn restrictions(&self) -> Restrictions {
+        let mut restrictions = Restrictions { max_slices: 1, ..Restrictions::default() };
+        restrictions.sizes[2] = 0..=LONGEST_K;
+        restrictions
+    }
+
+    fn refusal(&self, problem: &Problem) -> Option<&'static str> {
+        problem.k_group(false).map(|_| STRADDLING)
+    }
+
+    /// Most of its instructions go into the loads, of which there is one for each row and each column.
+    fn work(&self, _device: &Capabilities, _matrix_cost: f32) -> Work {
+        let step = 16 * self.rows + 24 * (self.rows + 4);
+        Work { step: step as f32, accumulators: 4 * self.rows, memory_efficiency: 0.85 }
+    }
+
+    fn slowdown(&self, &Reading { of, dtype, k_major, strided, .. }: &Reading) -> f32 {
+        let share = if of == Of::A { self.rows } else { 4 } as f32 / (self.rows + 4) as f32;
+        match of {
+            _ if dtype.is_blocks() => 3.0 * share,
+            Of::A if strided || !k_major => share,
+            Of::B if strided => share,
+            _ => 0.0,
+        }
+    }
+
+    fn footprint(&self, _problem: &Problem) -> Footprint {
+        Footprint { accumulators: 4 * self.rows, loads_crowd: false, decodes_in_place: true }
+    }
+
+    /// Its work is too little to time apart from the memory's.
+    fn calibration(&self) -> Option<(DType, Option<bool>)> {
+        None
+    }
+
+    fn loaders(&self, configurator: &Configurator<'_>, _threads: u32) -> [Loader; 2] {
+        let [a, b] = configurator.problem.inputs();
+        [
+            configurator.loader(a, K, 4),
+            configurator.loader(b, if b.is_k_major() { K } else { N }, 4),
+        ]
+    }
+
+    fn compose(&self, kernel: &KernelConfig, product: &Product, source: &mut Source) {
+        let converter = if kernel.is_integer() { Converter::I32 } else { Converter::F32 };
+        for (of, loader) in [Of::A, Of::B].into_iter().zip(product.loaders) {
+            Input::new(kernel, of, loader, converter).compose(source);
+        }
+        source
+            .global()
+            .include("mainloops/registers.wgsl")
+            .include("mainloops/blocks_of_four.wgsl")
+            .include("mainloops/tiny.wgsl");
+    }
+}
