@@ -3,14 +3,16 @@
 // A round multiplies one row of fragments by one block of B, and hands the sums straight to the epilogue.
 
 const STEPS = TILE_K / SIDE;
-const BLOCKS = TILE_N / B_STAGED_OUTER;
-const B_FRAGMENTS = B_STAGED_OUTER / SIDE;
-// A block of A has one row of fragments for each subgroup.
-const A_FRAGMENTS = TILE_M / A_STAGED_OUTER;
-const ROUNDS = BLOCKS * A_FRAGMENTS;
+// A and B are staged in blocks of BLOCK lines.
+const B_BLOCKS = TILE_N / BLOCK;
+const B_FRAGMENTS = BLOCK / SIDE;
+// The subgroups take A's rows of fragments in turn.
+const ROUND_ROWS = SUBGROUP_COUNT * SIDE;
+const A_FRAGMENTS = TILE_M / ROUND_ROWS;
+const ROUNDS = B_BLOCKS * A_FRAGMENTS;
 
 // A round's sums reach a subgroup's crew through a patch of that subgroup's own.
-const PATCH_WIDTH = B_STAGED_OUTER / 4u;
+const PATCH_WIDTH = BLOCK / 4u;
 const QUADS = (SIDE * PATCH_WIDTH + CREW_SIZE - 1u) / CREW_SIZE;
 
 // The blocks of A and B take turns in one buffer.
@@ -34,29 +36,33 @@ fn in_patches(i: u32) -> vec2u {
 }
 
 fn place(round: u32, i: u32) -> vec2u {
-    let corner = vec2u(round % A_FRAGMENTS * A_STAGED_OUTER, round / A_FRAGMENTS * B_STAGED_OUTER);
+    let corner = vec2u(round % A_FRAGMENTS * ROUND_ROWS, round / A_FRAGMENTS * BLOCK);
     return select(corner + in_patches(i), NOWHERE, place_in_crew() >= SIDE * PATCH_WIDTH);
 }
 
 fn prefetch_block(tile: Tile, block: u32) {
-    next_block = b_fetch_staged(tile, vec2u(tile.corner.y + block * B_STAGED_OUTER, tile.k_begin), vec2u(), true);
+    next_block = b_fetch_staged(tile, vec2u(tile.corner.y + block * BLOCK, tile.k_begin), vec2u(), true);
 }
 
 // It only reads A. The products wait for their rounds.
 fn accumulate(tile: Tile) {
-    var blocks: array<AStaged, A_FRAGMENTS>;
+    var blocks: array<AStaged, TILE_M / BLOCK>;
     #pragma unroll
-    for (var i = 0u; i < A_FRAGMENTS; i++) {
-        blocks[i] = a_fetch_staged(tile, vec2u(tile.corner.x, tile.k_begin), vec2u(i * A_STAGED_OUTER, 0u), true);
+    for (var block = 0u; block < TILE_M / BLOCK; block++) {
+        blocks[block] = a_fetch_staged(tile, vec2u(tile.corner.x, tile.k_begin), vec2u(block * BLOCK, 0u), true);
     }
     prefetch_block(tile, 0u);
+    let own_row = subgroup % SUBGROUP_COUNT * SIDE;
     #pragma unroll
-    for (var i = 0u; i < A_FRAGMENTS; i++) {
-        a_store_staged(tile, blocks[i], 0u, 0u, true);
+    for (var block = 0u; block < TILE_M / BLOCK; block++) {
+        a_store_staged(tile, blocks[block], 0u, 0u, true);
         workgroupBarrier();
-        #pragma unroll
-        for (var step = 0u; step < STEPS; step++) {
-            a_fragments[i][step] = a_load_fragment(a_shared_index(0u, vec2u(subgroup % SUBGROUP_COUNT, step) * SIDE));
+        if own_row / BLOCK == block * BLOCK % ROUND_ROWS / BLOCK {
+            #pragma unroll
+            for (var step = 0u; step < STEPS; step++) {
+                let index = a_shared_index(0u, vec2u(own_row % BLOCK, step * SIDE));
+                a_fragments[block * BLOCK / ROUND_ROWS][step] = a_load_fragment(index);
+            }
         }
         workgroupBarrier();
     }
@@ -69,7 +75,7 @@ fn read_block(tile: Tile, block: u32) {
     for (var f = 0u; f < B_FRAGMENTS * STEPS; f++) {
         b_fragments[f / STEPS][f % STEPS] = b_load_fragment(b_shared_index(0u, vec2u(f / STEPS, f % STEPS) * SIDE));
     }
-    if BLOCKS > 1u {
+    if B_BLOCKS > 1u {
         prefetch_block(tile, block + 1u);
         workgroupBarrier();
     }

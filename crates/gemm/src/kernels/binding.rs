@@ -166,6 +166,7 @@ pub fn compose_format(scope: &mut Scope<'_>, dtype: DType) {
         .constant("LANES", 32 / bits)
         .constant("MASK", u32::MAX >> (32 - bits))
         .constant("IS_SIGNED", dtype.integer_range().is_some_and(|(least, _)| least < 0))
+        .constant("IS_FLOAT", dtype.is_float())
         .constant("IS_BLOCKS", dtype.is_blocks())
         .constant("BLOCK_LENGTH", dtype.block_len() as u32)
         .constant("HAS_MINIMUMS", dtype.has_minimums())

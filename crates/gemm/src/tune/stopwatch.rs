@@ -220,19 +220,29 @@ async fn by_timestamps(runtime: &Runtime, laps: &[Lap<'_>]) -> Result<Vec<f32>> 
         .collect())
 }
 
+/// The clock starts once a lap is encoded. The time that an empty lap takes to come back is taken off.
 async fn by_host_clock(runtime: &Runtime, laps: &[Lap<'_>]) -> Result<Vec<f32>> {
     // Reading anything back waits for all that was submitted.
     let word = runtime.storage(4)?;
     runtime.download::<u32>(word.slice(..)).await?;
-    let mut totals = Vec::new();
-    for lap in laps {
-        let start = Instant::now();
-        runtime.submit(|pass| {
-            lap.record(pass);
-            Ok::<(), crate::error::Error>(())
+    let time = async |lap: &Lap<'_>| -> Result<f32> {
+        let start = runtime.capture(|device| {
+            let mut encoder = device.create_command_encoder(&Default::default());
+            lap.record(&mut encoder.begin_compute_pass(&Default::default()));
+            let commands = encoder.finish();
+            let start = Instant::now();
+            runtime.queue().submit([commands]);
+            start
         })?;
         runtime.download::<u32>(word.slice(..)).await?;
-        totals.push(start.elapsed().as_secs_f32() * 1e6);
+        Ok(start.elapsed().as_secs_f32() * 1e6)
+    };
+    let empty_us = time(&Lap { calls: &[], first: 0, count: 0 }).await?;
+    let mut totals = Vec::new();
+    for lap in laps {
+        let total_us = time(lap).await?;
+        // The host's noise could be more than a short lap, so no more than half is taken off.
+        totals.push(total_us - empty_us.min(0.5 * total_us));
     }
     Ok(totals)
 }

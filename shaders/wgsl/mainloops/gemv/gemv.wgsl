@@ -1,54 +1,11 @@
 // The GEMV main loop, for few rows. B streams from memory through registers once, and A comes from the
-// cache. Each thread accumulates all TILE_M rows of COLUMNS columns, over its own share of K.
-// `reduction.wgsl` then adds up the threads that share columns.
+// cache. `grid.wgsl` lays out the threads.
 
-// The threads form a grid along N and K.
-const THREADS_N = TILE_N / COLUMNS;
-const THREADS_K = THREADS / THREADS_N;
-const COLUMN_QUADS = COLUMNS / 4u;
-// Quad `j` of row `r` has the index `r * COLUMN_QUADS + j`.
-const THREAD_QUADS = TILE_M * COLUMN_QUADS;
-
-// A thread takes a register tile of B at a time: COLUMNS columns, DEPTH deep.
-const B_VECTORS = COLUMNS * DEPTH / B_VECTOR_WIDTH;
 const PIECE_DEPTH = DEPTH / B_PIECES;
 const A_VECTORS = PIECE_DEPTH / A_VECTOR_WIDTH;
 
-alias RegisterTile = array<BUnpacked, B_VECTORS>;
-// What one piece of it meets of A.
+// What one piece of a register tile meets of A.
 alias Rows = array<array<AUnpacked, A_VECTORS>, TILE_M>;
-
-// This thread's place in the grid. Neighbours read neighbouring vectors of B.
-fn grid_place() -> vec2u {
-    if B_K_MAJOR {
-        return vec2u(thread / THREADS_K, thread % THREADS_K);
-    } else {
-        return vec2u(thread % THREADS_N, thread / THREADS_N);
-    }
-}
-
-// Where quad `index` of a thread in column `grid_column` of the grid lies in the tile.
-fn quad_place(grid_column: u32, index: u32) -> vec2u {
-    return vec2u(index / COLUMN_QUADS, grid_column * COLUMNS + index % COLUMN_QUADS * 4u);
-}
-
-// Without `guarded`, the register tile must end before `k_end`, and a K-major one before N does.
-fn fetch_register_tile(tile: Tile, k: u32, guarded: bool) -> RegisterTile {
-    const PER_LINE = dot(vec2u(COLUMNS, DEPTH), B_ALONG) / B_VECTOR_WIDTH;
-    let start = vec2u(tile.corner.y + grid_place().x * COLUMNS, k);
-    var vectors: array<BVector, B_VECTORS>;
-    #pragma unroll
-    for (var i = 0u; i < B_VECTORS; i++) {
-        let shift = i / PER_LINE * B_ALONG.yx + i % PER_LINE * B_VECTOR_WIDTH * B_ALONG;
-        vectors[i] = b_fetch(tile, BRequest(start, shift, guarded, guarded || !B_K_MAJOR));
-    }
-    var b: RegisterTile;
-    #pragma unroll
-    for (var i = 0u; i < B_VECTORS; i++) {
-        b[i] = b_unpack(vectors[i]);
-    }
-    return b;
-}
 
 fn fetch_rows(tile: Tile, k: u32, k_guard: bool) -> Rows {
     var a: Rows;
@@ -76,17 +33,6 @@ fn load_fence(a: Rows, b: RegisterTile) -> u32 {
         word |= a_witness(a[TILE_M - 1u][0]);
     }
     return word & opaque_zero();
-}
-
-// The 4×4 block of the register tile at depth `depth` and column quad `j`, as its rows along K.
-fn block_of(tile: Tile, b: RegisterTile, depth: u32, j: u32, k_guard: bool) -> FourByFour {
-    var lines: FourByFour;
-    #pragma unroll
-    for (var i = 0u; i < 4u; i++) {
-        let element = select((depth + i) * COLUMNS + 4u * j, (4u * j + i) * DEPTH + depth, B_K_MAJOR);
-        lines[i] = b_quad(tile, b[element / B_VECTOR_WIDTH], element % B_VECTOR_WIDTH / 4u, k_guard);
-    }
-    return rows_along_k(lines);
 }
 
 // The products of one piece of the register tile, before they join the accumulators.
@@ -178,8 +124,6 @@ fn multiply(tile: Tile, b: RegisterTile, k: u32, k_guard: bool) {
 }
 
 fn accumulate(tile: Tile) {
-    // From one of a thread's register tiles to its next.
-    const STRIDE = THREADS_K * DEPTH;
     var k = tile.k_begin + grid_place().y * DEPTH;
 
     if HAS_UNGUARDED_LOOP {
@@ -191,7 +135,7 @@ fn accumulate(tile: Tile) {
                 var b: array<RegisterTile, IN_FLIGHT>;
                 #pragma unroll
                 for (var i = 0u; i < IN_FLIGHT; i++) {
-                    b[i] = fetch_register_tile(tile, k + i * STRIDE, false);
+                    b[i] = unpack_register_tile(fetch_register_tile(tile, k + i * STRIDE, false));
                 }
                 #pragma unroll
                 for (var i = 0u; i < IN_FLIGHT; i++) {
@@ -202,6 +146,6 @@ fn accumulate(tile: Tile) {
     }
     // K is a whole number of blocks, so a vector of them never crosses its end.
     for (; k < tile.k_end; k += STRIDE) {
-        multiply(tile, fetch_register_tile(tile, k, true), k, !B_IS_BLOCKS);
+        multiply(tile, unpack_register_tile(fetch_register_tile(tile, k, true)), k, !B_IS_BLOCKS);
     }
 }

@@ -3,11 +3,13 @@
 use super::MainLoop;
 use super::fragments::Fragments;
 use super::gemv::Gemv;
+use super::grid::Grid;
 use super::mma::Mma;
 use super::naive::Naive;
 use super::shallow::Shallow;
 use super::simt::Simt;
 use super::sliced::Sliced;
+use super::staged_gemv::StagedGemv;
 use super::tiny::Tiny;
 use crate::format::DType::{self, F16, F32, Q4_0, Q4K, Q8_0, S8};
 
@@ -44,6 +46,7 @@ pub const ENTRIES: &[(u16, &dyn MainLoop)] = &[
     (50, &mma(MMA_16X16, [16, 64, 64],   [1, 4], 4, 1)),
     (51, &mma(MMA_16X16, [128, 256, 64], [2, 4], 1, 2)),
     (52, &mma(MMA_16X16, [256, 128, 64], [4, 2], 1, 2)),
+    (53, &mma(MMA_16X16, [192, 128, 64], [4, 2], 1, 2)),
 
     (60, &mma(MMA_16X16_INTEGER, [128, 128, 64], [2, 4], 1, 1)),
     (61, &mma(MMA_16X16_INTEGER, [64, 64, 64],   [2, 2], 1, 1)),
@@ -77,13 +80,12 @@ pub const ENTRIES: &[(u16, &dyn MainLoop)] = &[
     (182, &sliced(MMA_8X8_INTEGER, S8, [8, 32], 4, 64, 2)),
 
     (190, &Shallow { fragments: MMA_16X16, tile: [128, 128, 64] }),
+    (193, &Shallow { fragments: MMA_16X16, tile: [256, 128, 64] }),
     (191, &Shallow { fragments: MMA_16X16, tile: [128, 128, 128] }),
-    (192, &Shallow { fragments: MMA_16X16, tile: [128, 32, 32] }),
+    (192, &Shallow { fragments: MMA_16X16, tile: [256, 32, 32] }),
     (195, &Shallow { fragments: MMA_8X8, tile: [32, 64, 64] }),
 
-    (200, &Tiny { rows: 1 }),
-    (201, &Tiny { rows: 2 }),
-    (202, &Tiny { rows: 4 }),
+    (200, &Tiny),
 
     // Rows and columns, threads, a thread's columns, register tiles in flight.
     (101, &gemv(K_MAJOR_F16, [1, 4],   256, 4, 2)),
@@ -114,6 +116,13 @@ pub const ENTRIES: &[(u16, &dyn MainLoop)] = &[
     (143, &gemv(K_MAJOR_4_BIT, [1, 4],   256, 4, 1)),
     (144, &gemv(K_MAJOR_4_BIT, [4, 16],  128, 4, 1)),
     (145, &gemv(K_MAJOR_4_BIT, [8, 16],  64,  8, 1)),
+    (146, &gemv(K_MAJOR_4_BIT, [2, 16],  128, 4, 1)),
+
+    // Tile, threads, a thread's columns.
+    (210, &staged(F32, [16, 64, 128], 128, 4)),
+    (211, &staged(F16, [16, 64, 128], 128, 4)),
+    (212, &staged(Q4K, [16, 64, 128], 128, 4)),
+    (213, &staged(Q4K, [8, 64, 256],  128, 4)),
 ];
 
 pub fn by_id(id: u16) -> &'static dyn MainLoop {
@@ -170,5 +179,17 @@ const fn gemv(
     thread_columns: u32,
     in_flight: u32,
 ) -> Gemv {
-    Gemv { k_major, made_for, rows, columns, threads, thread_columns, in_flight }
+    Gemv { grid: Grid { k_major, made_for, rows, columns, threads, thread_columns }, in_flight }
+}
+
+const fn staged(
+    made_for: DType,
+    [rows, columns, depth]: [u32; 3],
+    threads: u32,
+    thread_columns: u32,
+) -> StagedGemv {
+    StagedGemv {
+        grid: Grid { k_major: true, made_for, rows, columns, threads, thread_columns },
+        depth,
+    }
 }

@@ -58,7 +58,10 @@ impl Mma {
         let operand_bytes: u32 = lengths_and_pitches.iter().map(|[length, _]| 2 * length).sum();
         let [rows, columns] =
             [self.fragments.side * self.subgroups[0], ROUND_COLUMNS * self.subgroups[1]];
-        let bytes = |length: u32| operand_bytes + self.fragments.guard_bytes() + 4 * length;
+        let takes_groups = self.fragments.integer && self.passes == 1;
+        let scale_bytes = if takes_groups { 4 * (self.tile[0] + self.tile[1]) } else { 0 };
+        let bytes =
+            |length: u32| operand_bytes + scale_bytes + self.fragments.guard_bytes() + 4 * length;
 
         // Padding helps the patch, and room for two slabs helps the range guard's wide path. Neither is
         // worth a workgroup fewer on a unit that has 48 KiB.

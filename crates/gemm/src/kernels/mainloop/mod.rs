@@ -3,11 +3,13 @@
 mod entries;
 mod fragments;
 mod gemv;
+mod grid;
 mod mma;
 mod naive;
 mod shallow;
 mod simt;
 mod sliced;
+mod staged_gemv;
 mod staging;
 mod tiled;
 mod tiny;

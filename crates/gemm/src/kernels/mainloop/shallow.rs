@@ -24,29 +24,24 @@ pub struct Shallow {
 
 const SUBGROUPS: u32 = 4;
 
-/// The columns of a round. Rows of 16-bit elements are then whole sectors of memory.
-const ROUND_COLUMNS: u32 = 32;
-const PATCH_PITCH: u32 = ROUND_COLUMNS + PADDING;
+/// The lines of a block, and so the columns of a round. Rows of a 16-bit C are then whole sectors of memory.
+const BLOCK: u32 = 32;
+const PATCH_PITCH: u32 = BLOCK + PADDING;
 
 impl Shallow {
-    fn block(&self, of: Of, threads: u32) -> Block {
-        let outer = if of == Of::A { SUBGROUPS * self.fragments.side } else { ROUND_COLUMNS };
-        Block { outer, depth: self.tile[2], stagers: threads }
+    fn block(&self, threads: u32) -> Block {
+        Block { outer: BLOCK, depth: self.tile[2], stagers: threads }
     }
 
-    fn length_and_pitch(&self, of: Of, k_major: bool) -> [u32; 2] {
-        length_and_pitch(self.block(of, 1).outer, self.tile[2], k_major)
-    }
-
-    /// The halves of the one buffer, which holds a block of either input in either layout.
+    /// The halves of the one buffer, which holds a block in either layout.
     fn buffer_length(&self) -> u32 {
-        let layouts = [Of::A, Of::B].into_iter().flat_map(|of| [(of, false), (of, true)]);
-        layouts.map(|(of, k_major)| self.length_and_pitch(of, k_major)[0]).fold(0, u32::max)
+        let length = |k_major| length_and_pitch(BLOCK, self.tile[2], k_major)[0];
+        length(false).max(length(true))
     }
 
     /// The registers of a thread's fragments, where subgroups have 32. They stand where accumulators would.
     fn registers(&self) -> u32 {
-        (self.tile[0] / SUBGROUPS + ROUND_COLUMNS) * self.tile[2] / 64
+        (self.tile[0] / SUBGROUPS + BLOCK) * self.tile[2] / 64
     }
 }
 
@@ -101,10 +96,11 @@ impl MainLoop for Shallow {
     }
 
     fn loaders(&self, configurator: &Configurator<'_>, threads: u32) -> [Loader; 2] {
-        configurator.problem.inputs().each_ref().map(|view| {
-            let block = self.block(view.role.owner(), threads);
-            block.loader(configurator, view, view.is_k_major(), u32::MAX)
-        })
+        configurator
+            .problem
+            .inputs()
+            .each_ref()
+            .map(|view| self.block(threads).loader(configurator, view, view.is_k_major(), u32::MAX))
     }
 
     fn pins_loads(&self, _product: &Product) -> bool {
@@ -115,14 +111,15 @@ impl MainLoop for Shallow {
         let width = Fragments::shared_width(kernel);
         for of in [Of::A, Of::B] {
             let input = self.fragments.compose_input(kernel, product, of, source);
-            self.block(of, product.threads).compose(&input, LineOrder::default(), source);
-            let [_, pitch] = self.length_and_pitch(of, input.loader.k_major);
+            self.block(product.threads).compose(&input, LineOrder::default(), source);
+            let [_, pitch] = length_and_pitch(BLOCK, self.tile[2], input.loader.k_major);
             input.scope(source).constant("PITCH", pitch / width);
         }
         self.fragments.compose(kernel, SUBGROUPS, source);
         source
             .global()
             .constant("PASSES", 1)
+            .constant("BLOCK", BLOCK)
             .constant("BUFFER_LENGTH", self.buffer_length() / width)
             .constant("PATCH_PITCH", PATCH_PITCH)
             .constant("SWAPS_MIDDLE", false)

@@ -13,10 +13,7 @@ use crate::kernels::loader::{Converter, Input, Loader};
 use crate::problem::{K, N, Problem};
 
 #[derive(Debug)]
-pub struct Tiny {
-    /// The rows of a thread's tile, which is one quad wide.
-    pub rows: u32,
-}
+pub struct Tiny;
 
 const THREADS: u32 = 128;
 
@@ -25,11 +22,11 @@ const LONGEST_K: u64 = 256;
 
 impl MainLoop for Tiny {
     fn name(&self) -> String {
-        super::name("tiny", self.tile())
+        "tiny".into()
     }
 
     fn tile(&self) -> [u32; 3] {
-        [self.rows, 4, 4]
+        [1, 4, 4]
     }
 
     fn shape(&self, _subgroup_size: u32) -> Shape {
@@ -54,24 +51,23 @@ impl MainLoop for Tiny {
         problem.k_group(false).map(|_| STRADDLING)
     }
 
-    /// Most of its instructions go into the loads, of which there is one for each row and each column.
+    /// Most of its instructions go into the loads, of which a step has five.
     fn work(&self, _device: &Capabilities, _matrix_cost: f32) -> Work {
-        let step = 16 * self.rows + 24 * (self.rows + 4);
-        Work { step: step as f32, accumulators: 4 * self.rows, memory_efficiency: 0.85 }
+        Work { step: 100.0, accumulators: 4, memory_efficiency: 0.95 }
     }
 
     fn slowdown(&self, &Reading { of, dtype, k_major, strided, .. }: &Reading) -> f32 {
-        let share = if of == Of::A { self.rows } else { 4 } as f32 / (self.rows + 4) as f32;
+        let share = if of == Of::A { 0.2 } else { 0.8 };
         match of {
             _ if dtype.is_blocks() => 3.0 * share,
-            Of::A if strided || !k_major => share,
-            Of::B if strided => share,
+            Of::A if strided || !k_major => 1.5 * share,
+            Of::B if strided => 1.5 * share,
             _ => 0.0,
         }
     }
 
     fn footprint(&self, _problem: &Problem) -> Footprint {
-        Footprint { accumulators: 4 * self.rows, loads_crowd: false, decodes_in_place: true }
+        Footprint { accumulators: 4, loads_crowd: false, decodes_in_place: true }
     }
 
     /// Its work is too little to time apart from the memory's.
@@ -92,10 +88,6 @@ impl MainLoop for Tiny {
         for (of, loader) in [Of::A, Of::B].into_iter().zip(product.loaders) {
             Input::new(kernel, of, loader, converter).compose(source);
         }
-        source
-            .global()
-            .include("mainloops/registers.wgsl")
-            .include("mainloops/blocks_of_four.wgsl")
-            .include("mainloops/tiny.wgsl");
+        source.global().include("mainloops/blocks_of_four.wgsl").include("mainloops/tiny.wgsl");
     }
 }
