@@ -222,7 +222,9 @@ pub fn run(args: Vec<String>) -> Result<ExitCode> {
         }
         _ if !lavapipe::has_adapter(false) => lavapipe::rerun(&args[1..])?,
         Command::Bench { common, flags, .. } => {
-            let (problems, built_in) = common.problems(&words, "f32,f16", HEADLINE)?;
+            let list = flags.sweep.map_or(HEADLINE.into(), bench::Sweep::list);
+            let (problems, built_in) = common.problems(&words, "f32,f16", &list)?;
+            ensure!(built_in || flags.sweep.is_none(), "`--sweep` draws its own problems");
             bench::run(&common.device, common.preferences(), &flags, problems, built_in)?
         }
         Command::Verify { common, all_algorithms, algorithm, .. } => {

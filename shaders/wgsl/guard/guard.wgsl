@@ -57,17 +57,8 @@ fn run_guarded(tile: Tile) {
         }
     }
     if redoes_tile {
-        redo_tile(set_apart(tile), fitted);
+        redo_tile(tile, fitted);
     }
-}
-
-// The same tile and thread, as far as the compiler cannot tell. It would otherwise work out some of the
-// wide path's addresses early, and keep them in registers that the main loop needs.
-fn set_apart(tile: Tile) -> Tile {
-    var same = tile;
-    same.corner += opaque_zero();
-    thread += opaque_zero();
-    return same;
 }
 
 fn choose_scales(tile: Tile) {

@@ -24,6 +24,7 @@ fn redo_tile(tile: Tile, only_doubted: bool) {
                 b_wide_store_lines(b);
             }
             workgroupBarrier();
+            #pragma unroll
             for (var slab = 0u; slab < SLABS_AT_ONCE; slab++) {
                 add_wide_products(slab * SLAB);
             }

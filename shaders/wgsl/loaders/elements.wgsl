@@ -14,6 +14,16 @@ fn unpack(vector: Vector) -> Unpacked {
     return vector;
 }
 
+// The same vector, with zeros for the elements past `k_end`.
+fn cleared(vector: Vector) -> Vector {
+    var result = vector;
+    #pragma unroll
+    for (var i = 0u; i < VECTOR_WIDTH; i++) {
+        result.data[i / LANES] &= ~select(MASK << (i % LANES * BITS), 0u, i < vector.valid);
+    }
+    return result;
+}
+
 // A word that is not known until the vector's loads have arrived.
 fn witness(vector: Unpacked) -> u32 {
     return vector.data[0];

@@ -2,7 +2,9 @@
 
 mod chart;
 mod cublas;
+mod floor;
 mod report;
+mod sweep;
 
 use std::path::PathBuf;
 use std::time::Duration;
@@ -18,6 +20,7 @@ use wgemm::{
 pub use self::chart::chart;
 use self::cublas::Cublas;
 pub use self::report::Row;
+pub use self::sweep::Sweep;
 use crate::case::Case;
 use crate::check;
 use crate::device::DeviceFlags;
@@ -36,6 +39,9 @@ pub struct Flags {
     /// With --tune, print every candidate's time
     #[arg(long, requires = "tune")]
     all_algorithms: bool,
+    /// Time that many random problems, and list them worst first by their distance from the floor
+    #[arg(long, value_name = "COUNT[:SEED]")]
+    pub sweep: Option<Sweep>,
     /// For a problem named NAME, take the bytes of A and B from NAME.a and NAME.b here, if they exist
     #[arg(long, value_name = "DIR")]
     data_from: Option<PathBuf>,
@@ -75,7 +81,7 @@ pub fn run(
     let adapter = engine.planner().capabilities().name.clone();
     let cublas = flags.vs.as_ref().map(|_| Cublas::new(&adapter)).transpose()?;
     let bench = Bench { stopwatch: Stopwatch::new(&engine)?, engine, cublas, preferences, flags };
-    if built_in {
+    if built_in && flags.sweep.is_none() {
         bench.shrink(&mut problems)?;
     }
 
@@ -101,6 +107,10 @@ pub fn run(
         progress.inc(1);
     }
     progress.finish_and_clear();
+    if flags.sweep.is_some() {
+        rows.sort_by(|a, b| b.over_floor().total_cmp(&a.over_floor()));
+        print!("{}", report::worst_first(&rows));
+    }
     print!("{}", report::summary(&rows));
 
     for (path, text) in [
@@ -214,6 +224,7 @@ impl Bench<'_> {
             algorithm: name(chosen),
             scratch_bytes: chosen.scratch_size(),
             us: times[0],
+            floor_us: floor::floor_us(engine.planner(), case)?,
             tuned_us: candidates.first().and(times.last().copied()),
             cublas_us: self
                 .cublas

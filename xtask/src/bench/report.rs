@@ -15,6 +15,7 @@ pub struct Row {
     pub algorithm: String,
     pub scratch_bytes: u64,
     pub us: f32,
+    pub floor_us: f32,
     pub tuned_us: Option<f32>,
     pub cublas_us: Option<f32>,
     #[serde(skip)]
@@ -33,6 +34,10 @@ pub struct Row {
 impl Row {
     pub fn tflops(&self, us: f32) -> f64 {
         self.case.flops() / f64::from(us) / 1e6
+    }
+
+    pub fn over_floor(&self) -> f32 {
+        self.us / self.floor_us
     }
 
     /// One type where all three agree.
@@ -129,6 +134,19 @@ impl Table {
             "{name:name_width$}  {sizes:sizes_width$}  {types:12} {us:>9} {tflops:>8} {bandwidth:>7} {error:>7}{cublas}{tuned} {scratch:>10}  {algorithm}"
         )
     }
+}
+
+/// The rows of a sweep, which are sorted, each with the line that replays it.
+pub fn worst_first(rows: &[Row]) -> String {
+    let mut text = format!("\n{:>7} {:>9} {:>9}  problem\n", "× floor", "µs", "floor µs");
+    for row @ Row { us, floor_us, problem, algorithm, .. } in rows {
+        let times = row.over_floor();
+        _ = writeln!(text, "{times:>7.1} {us:>9.1} {floor_us:>9.1}  {problem} # {algorithm}");
+    }
+    let under = |times: f32| rows.iter().filter(|row| row.over_floor() < times).count();
+    let counts =
+        format!("{} take under 3 times their floor, and {} under 6", under(3.0), under(6.0));
+    text + &format!("Of {} problems, {counts}\n", rows.len())
 }
 
 /// For each combination of types, the geometric mean and the least of each ratio.

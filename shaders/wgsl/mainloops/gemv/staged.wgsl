@@ -42,8 +42,7 @@ fn multiply(tile: Tile, b: RegisterTile, i: u32) {
         var blocks: array<FourByFour, COLUMN_QUADS>;
         #pragma unroll
         for (var j = 0u; j < COLUMN_QUADS; j++) {
-            // Past the end of K, A is zero. So B need only be finite, as codes are.
-            blocks[j] = block_of(tile, b, 4u * q, j, B_IS_FLOAT);
+            blocks[j] = block_of(tile, b, 4u * q, j, false);
         }
         #pragma unroll
         for (var index = 0u; index < THREAD_QUADS; index++) {
@@ -58,7 +57,16 @@ fn multiply(tile: Tile, b: RegisterTile, i: u32) {
 fn accumulate(tile: Tile) {
     var next = fetch_k_tile(tile, tile.k_begin);
     for (var k = tile.k_begin; k < tile.k_end; k += TILE_K) {
-        let current = next;
+        var current = next;
+        if B_IS_FLOAT {
+            // Past the end of K, A is zero. So B need only be finite, which nothing but floats can fail to be.
+            if k + TILE_K > tile.k_end {
+                #pragma unroll
+                for (var v = 0u; v < IN_FLIGHT * B_VECTORS; v++) {
+                    current.of_b[v / B_VECTORS][v % B_VECTORS] = b_cleared(current.of_b[v / B_VECTORS][v % B_VECTORS]);
+                }
+            }
+        }
         workgroupBarrier();
         a_store_staged(tile, current.of_a, 0u, 0u, true);
         workgroupBarrier();

@@ -47,45 +47,18 @@ pub const ENTRIES: &[(u16, &dyn MainLoop)] = &[
     (51, &mma(MMA_16X16, [128, 256, 64], [2, 4], 1, 2)),
     (52, &mma(MMA_16X16, [256, 128, 64], [4, 2], 1, 2)),
     (53, &mma(MMA_16X16, [192, 128, 64], [4, 2], 1, 2)),
+    (54, &mma(MMA_16X16, [64, 128, 128], [2, 4], 2, 2)),
 
     (60, &mma(MMA_16X16_INTEGER, [128, 128, 64], [2, 4], 1, 1)),
     (61, &mma(MMA_16X16_INTEGER, [64, 64, 64],   [2, 2], 1, 1)),
     (62, &mma(MMA_16X16_INTEGER, [16, 64, 64],   [1, 4], 2, 1)),
     (63, &mma(MMA_16X16_INTEGER, [128, 128, 128], [2, 4], 1, 2)),
+    (64, &mma(MMA_16X16_INTEGER, [64, 128, 128],  [2, 4], 1, 2)),
 
     (70, &mma(MMA_8X8, [64, 64, 16], [2, 2], 1, 1)),
     (71, &mma(MMA_8X8, [32, 32, 32], [2, 2], 1, 1)),
     (72, &mma(MMA_8X8_INTEGER, [32, 32, 32], [2, 2], 1, 1)),
     (73, &mma(MMA_8X8, [32, 64, 32], [2, 2], 1, 2)),
-
-    // Rows and columns, subgroups, a subgroup's depth, its buffers.
-    (150, &sliced(MMA_16X16, F16, [16, 64], 4, 128, 1)),
-    (151, &sliced(MMA_16X16, F16, [16, 32], 8, 128, 1)),
-    (152, &sliced(MMA_16X16, F16, [32, 64], 4, 64,  2)),
-    (153, &sliced(MMA_16X16, F16, [32, 32], 8, 64,  2)),
-
-    (160, &sliced(MMA_16X16, Q4K,  [16, 112], 8, 64,  2)),
-    (161, &sliced(MMA_16X16, Q4K,  [16, 64],  4, 64,  2)),
-    (162, &sliced(MMA_16X16, Q4K,  [16, 32],  8, 64,  2)),
-    (163, &sliced(MMA_16X16, Q8_0, [16, 112], 8, 128, 1)),
-    (164, &sliced(MMA_16X16, Q4K,  [32, 112], 8, 64,  2)),
-    (165, &sliced(MMA_16X16, Q4K,  [32, 64],  4, 64,  2)),
-    (166, &sliced(MMA_16X16, Q4K,  [64, 64],  4, 64,  1)),
-
-    (170, &sliced(MMA_16X16_INTEGER, S8, [16, 64], 4, 64, 2)),
-    (171, &sliced(MMA_16X16_INTEGER, S8, [32, 64], 4, 64, 2)),
-
-    (180, &sliced(MMA_8X8, F16, [8, 32],  4, 64, 2)),
-    (181, &sliced(MMA_8X8, Q4K, [16, 24], 4, 64, 2)),
-    (182, &sliced(MMA_8X8_INTEGER, S8, [8, 32], 4, 64, 2)),
-
-    (190, &Shallow { fragments: MMA_16X16, tile: [128, 128, 64] }),
-    (193, &Shallow { fragments: MMA_16X16, tile: [256, 128, 64] }),
-    (191, &Shallow { fragments: MMA_16X16, tile: [128, 128, 128] }),
-    (192, &Shallow { fragments: MMA_16X16, tile: [256, 32, 32] }),
-    (195, &Shallow { fragments: MMA_8X8, tile: [32, 64, 64] }),
-
-    (200, &Tiny),
 
     // Rows and columns, threads, a thread's columns, register tiles in flight.
     (101, &gemv(K_MAJOR_F16, [1, 4],   256, 4, 2)),
@@ -117,6 +90,34 @@ pub const ENTRIES: &[(u16, &dyn MainLoop)] = &[
     (144, &gemv(K_MAJOR_4_BIT, [4, 16],  128, 4, 1)),
     (145, &gemv(K_MAJOR_4_BIT, [8, 16],  64,  8, 1)),
     (146, &gemv(K_MAJOR_4_BIT, [2, 16],  128, 4, 1)),
+
+    // Rows and columns, subgroups, a subgroup's depth, its buffers.
+    (150, &sliced(MMA_16X16, F16, [16, 64], 4, 128, 1)),
+    (151, &sliced(MMA_16X16, F16, [16, 32], 8, 128, 1)),
+    (152, &sliced(MMA_16X16, F16, [32, 64], 4, 64,  2)),
+    (153, &sliced(MMA_16X16, F16, [32, 32], 8, 64,  2)),
+
+    (160, &sliced(MMA_16X16, Q4K,  [16, 112], 8, 64,  2)),
+    (161, &sliced(MMA_16X16, Q4K,  [16, 64],  4, 64,  2)),
+    (162, &sliced(MMA_16X16, Q4K,  [16, 32],  8, 64,  2)),
+    (163, &sliced(MMA_16X16, Q8_0, [16, 112], 8, 128, 1)),
+    (164, &sliced(MMA_16X16, Q4K,  [32, 112], 8, 64,  2)),
+    (165, &sliced(MMA_16X16, Q4K,  [32, 64],  4, 64,  2)),
+
+    (170, &sliced(MMA_16X16_INTEGER, S8, [16, 64], 4, 64, 2)),
+    (171, &sliced(MMA_16X16_INTEGER, S8, [32, 64], 4, 64, 2)),
+
+    (180, &sliced(MMA_8X8, F16, [8, 32],  4, 64, 2)),
+    (181, &sliced(MMA_8X8, Q4K, [16, 24], 4, 64, 2)),
+    (182, &sliced(MMA_8X8_INTEGER, S8, [8, 32], 4, 64, 2)),
+
+    (190, &Shallow { fragments: MMA_16X16, tile: [128, 128, 64] }),
+    (191, &Shallow { fragments: MMA_16X16, tile: [128, 128, 128] }),
+    (192, &Shallow { fragments: MMA_16X16, tile: [256, 32, 32] }),
+    (193, &Shallow { fragments: MMA_16X16, tile: [256, 128, 64] }),
+    (195, &Shallow { fragments: MMA_8X8, tile: [32, 64, 64] }),
+
+    (200, &Tiny),
 
     // Tile, threads, a thread's columns.
     (210, &staged(F32, [16, 64, 128], 128, 4)),

@@ -53,7 +53,7 @@ impl Sliced {
     /// How many blocks of B are on their way from storage. More would crowd the registers, and gain nothing.
     fn blocks_ahead(&self, dtype: DType) -> u32 {
         let ahead = match dtype.blocks() {
-            Some(_) if self.depth > 64 || self.rows > 32 => 1,
+            Some(_) if self.depth > 64 => 1,
             Some(blocks) if blocks.alignment == 16 && self.rows <= 16 => 4,
             Some(blocks) if blocks.alignment == 16 => 3,
             _ => 2,

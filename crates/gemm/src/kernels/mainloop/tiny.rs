@@ -53,7 +53,7 @@ impl MainLoop for Tiny {
 
     /// Most of its instructions go into the loads, of which a step has five.
     fn work(&self, _device: &Capabilities, _matrix_cost: f32) -> Work {
-        Work { step: 100.0, accumulators: 4, memory_efficiency: 0.95 }
+        Work { step: 60.0, accumulators: 4, memory_efficiency: 0.95 }
     }
 
     fn slowdown(&self, &Reading { of, dtype, k_major, strided, .. }: &Reading) -> f32 {
