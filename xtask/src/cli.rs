@@ -73,7 +73,7 @@ enum Command {
         #[arg(long)]
         gpu: rigs::registers::Gpu,
     },
-    /// Measure the adapter and fit the cost model, in under a minute
+    /// Measure the adapter and fit the cost model, in one or two minutes
     Calibrate {
         #[command(flatten)]
         device: DeviceFlags,

@@ -5,6 +5,7 @@ use std::sync::Mutex;
 use anyhow::Result;
 use indicatif::ProgressBar;
 use pollster::block_on;
+use rayon::prelude::*;
 use wgemm::{EngineOptions, Preferences};
 
 use crate::check::{self, Breadth, Checker, Tally};
@@ -30,9 +31,10 @@ impl Job {
         let checker = Checker { engine, preferences, breadth: &self.breadth, execute };
         let (queue, tally) = (Mutex::new(self.problems.iter()), Mutex::new(Tally::default()));
         let progress = ProgressBar::new(self.problems.len() as u64);
-        // Most of the time goes into compiling, so problems run side by side.
+        // Most of the time goes into compiling, so problems run side by side, as do their kernels' compilers.
         let work = || {
             while let Some(listed) = { queue.lock().unwrap().next() } {
+                compile_ahead(&checker, listed);
                 for outcome in block_on(checker.listed(listed, &self.command)) {
                     if let Some(line) = tally.lock().unwrap().add(outcome) {
                         progress.suspend(|| println!("{line}"));
@@ -49,4 +51,14 @@ impl Job {
         println!("{tally}");
         Ok(tally.is_success())
     }
+}
+
+/// Fills the engine's cache. Whatever fails here fails again when it is checked, and is reported then.
+fn compile_ahead(checker: &Checker<'_>, listed: &Listed) {
+    let Checker { engine, preferences, breadth, .. } = *checker;
+    let Ok(case) = &listed.case else { return };
+    let algorithms = check::algorithms(engine, case, preferences, breadth).unwrap_or_default();
+    algorithms.into_par_iter().for_each(|algorithm| {
+        _ = engine.plan_with(&case.desc(), &preferences.algorithm(algorithm).own_scratch());
+    });
 }

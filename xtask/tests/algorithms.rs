@@ -17,7 +17,8 @@ fn every_entry_that_the_device_can_run() {
         --stag=ba --wtag=ba 3x1100:1100x40
         --reset --dt=f16 --wtag=ab,ba 3x1104:1104x40
         --reset --dt=f16:u4:f16 --wtag=ba 3x1120:1120x40
-        --reset --dt=u8:s8:s32 --wtag=ba 68x112:112x68";
+        --reset --dt=u8:s8:s32 --wtag=ba 68x112:112x68
+        --reset --dt=f16 --wtag=ba 70x56:56x72";
     let (engine, mut ran) = (engine(), BTreeSet::new());
     for case in cases(lines) {
         let (names, planner) = (
@@ -30,10 +31,13 @@ fn every_entry_that_the_device_can_run() {
             .filter(|name| !name.contains('+') && ran.insert(name.clone()));
         check_case(&engine, &case, Breadth::Named(new.collect()));
     }
-    let side = |name: &str| {
-        name.strip_prefix("matrix").map(|rest| if rest.starts_with('8') { 8 } else { 16 })
+    let device = engine.planner().capabilities();
+    let needs_other_matrices = |name: &str| {
+        let mut families = ["matrix", "sliced", "shallow"].into_iter();
+        let rest = families.find_map(|family| name.strip_prefix(family));
+        rest.is_some_and(|rest| !device.has_matrices(if rest.starts_with('8') { 8 } else { 16 }))
     };
-    for name in engine.planner().entry_names().filter(|name| side(name).is_none()) {
+    for name in engine.planner().entry_names().filter(|name| !needs_other_matrices(name)) {
         assert!(ran.contains(name), "{name} did not run");
     }
 }

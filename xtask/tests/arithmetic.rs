@@ -85,6 +85,51 @@ fn an_exact_sum_brings_a_bias_back_into_the_range_of_s32() {
 }
 
 #[test]
+fn whole_factors_that_cancel_stay_exact() {
+    let data = [(A, &[127.0][..]), (B, &[127.0]), (C, &[4_128_941.0])];
+    let line = "--dt=s8:s8:s32 --alpha=999983 --beta=-1000003 1x256:256x1";
+    expect(&bare_engine(), line, &data, &[419_769.0]);
+}
+
+#[test]
+fn an_integer_sum_wraps_and_so_does_the_reference() {
+    let data = [(A, &[255.0][..]), (B, &[255.0])];
+    let wrapped = f64::from((140_000u64 * 255 * 255) as i32);
+    expect(&bare_engine(), "--dt=u8:u8:s32 1x140000:140000x1", &data, &[wrapped]);
+}
+
+#[test]
+fn whole_powers_are_exact_and_zero_has_no_inverse() {
+    let (engine, data) = (bare_engine(), [(A, &[1.0][..]), (B, &[0.0, 1107.0, -2.0])]);
+    expect(&engine, "--attr-post-ops=pow:1:2 1x1:1x3", &data, &[0.0, 1_225_449.0, 4.0]);
+    let data = [data[0], (B, &[0.0, 4.0, -2.0])];
+    expect(&engine, "--attr-post-ops=pow:1:-1 1x1:1x3", &data, &[f64::INFINITY, 0.25, -0.5]);
+}
+
+#[test]
+fn an_alpha_of_zero_leaves_the_product_out() {
+    let data = [(A, &[f64::NAN][..]), (B, &[1.0]), (C, &[3.0, -5.0])];
+    expect(&bare_engine(), "--alpha=0 --beta=1 1x4:4x2", &data, &[3.0, -5.0]);
+}
+
+#[test]
+fn nan_passes_through_post_ops_and_becomes_zero_in_an_integer() {
+    let engine = bare_engine();
+    for op in ["max:f32:per_tensor", "min:f32:per_tensor", "relu", "clip:0:1"] {
+        // The first NaN is in the product, and the second in the operand.
+        let edit = |argument, tensor: &mut Tensor| match argument {
+            B => fill(tensor, |_, col| [f64::NAN, 1.0][col as usize]),
+            PostOp(_) => fill(tensor, |_, col| [1.0, f64::NAN][col as usize]),
+            _ => {}
+        };
+        for c in run_with(&engine, &case(&format!("--attr-post-ops={op} 1x1:1x2")), edit) {
+            assert!(c[0].is_nan() && c[1].is_nan() == op.contains("f32"), "{op}: {c:?}");
+        }
+    }
+    expect(&engine, "--dt=f32:f32:s8 1x1:1x1", &[(A, &[f64::NAN])], &[0.0]);
+}
+
+#[test]
 fn four_bit_elements_fill_the_low_half_of_a_byte_first() {
     let engine = bare_engine();
     for (dtype, expected) in [("u4", 9.0 + 10.0 * 2.0), ("s4", -7.0 + 10.0 * 2.0)] {

@@ -404,31 +404,23 @@ fn tuning_holds_only_for_its_own_alignment() {
     assert_eq!(chosen(), [winner, before[1], before[2]]);
 }
 
-/// Each call is a corner of the matrices that the plan was made for, with their strides.
 #[test]
 fn ranged_sizes_are_right_in_every_kind_of_type() {
-    let engine = engine();
-    for types in ["f16", "bf16:bf16:f32", "u8:s8:s32", "f16:u4:f16", "f16:q4_0:f32", "f32:q4_k:f32"]
-    {
-        let corner =
-            |m, n, k| case(&format!("--dt={types} --strides=512x1:1x512:48x1 {m}x{k}:{k}x{n}"));
-        let desc = corner(20, 48, 512)
-            .desc()
-            .range(wgemm::Axis::M, 1..=20)
-            .range(wgemm::Axis::N, 40..=48)
-            .range(wgemm::Axis::K, 256..=512);
-        let plan = engine.plan(&desc).unwrap();
-        for [m, n, k] in [[1, 41, 256], [19, 47, 512]] {
-            let oracle = Oracle::new(&corner(m, n, k));
-            let placed = Placed::new(&engine, &oracle, 0).unwrap();
-            let args = placed
-                .args()
-                .size(wgemm::Axis::M, m)
-                .size(wgemm::Axis::N, n)
-                .size(wgemm::Axis::K, k);
-            xtask::check::submit(&engine, &plan, &args).unwrap();
-            block_on(placed.judge(&plan))
-                .unwrap_or_else(|fault| panic!("{types} {m} {n} {k}: {fault}"));
+    let lines = "--dt=f16,bf16:bf16:f32,u8:s8:s32,f16:u4:f16,f16:q4_0:f32,f32:q4_k:f32 --wtag=ba
+        --range=m:1 --range=n:40 --range=k:256 20x512:512x48";
+    check(&engine(), lines, Chosen);
+}
+
+#[test]
+fn whatever_is_ranked_for_a_range_can_be_planned() {
+    let engine = bare_engine();
+    for case in cases("--range=k:0 8x512:512x16 --reset --range=m:0 --wtag=ba 40x512:512x16") {
+        for candidate in
+            engine.planner().rank(&case.desc(), &Preferences::default()).unwrap().candidates
+        {
+            let named = Preferences::default().algorithm(candidate.algorithm);
+            engine.planner().outline(&case.desc(), &named).unwrap();
         }
+        check_case(&engine, &case, Families);
     }
 }

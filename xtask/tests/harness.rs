@@ -5,7 +5,8 @@ mod common;
 use std::process::Command;
 
 use common::*;
-use wgemm::Argument;
+use wgemm::DType::F32;
+use wgemm::{Argument, GemmDesc, Matrix, Of};
 use xtask::list::{Reader, parse};
 use xtask::oracle::{GUARD, Method, Oracle};
 use xtask::placed::Placed;
@@ -120,14 +121,53 @@ fn a_malformed_line_is_named_and_a_lacking_one_is_skipped() {
 }
 
 #[test]
+fn an_absurd_list_is_refused_with_its_limit() {
+    let error = |text: &str| parse(text).unwrap_err().to_string();
+    for offset in [u64::MAX, 100_000_000_000] {
+        assert!(error(&format!("--offsets={offset}:0:0 2x3:3x4")).contains("268435456"));
+    }
+    let list = |value: &str| [value; 200].join(",");
+    let lists = format!("--dt={} --stag={} --wtag={} 2x3:3x4", list("f32"), list("ab"), list("ab"));
+    assert!(error(&lists).contains("200000"));
+
+    let folder = tempfile::tempdir().unwrap();
+    for i in 0..=30 {
+        let includes =
+            if i < 30 { format!("--batch={0}.txt --batch={0}.txt", i + 1) } else { "".into() };
+        std::fs::write(folder.path().join(format!("{i}.txt")), includes).unwrap();
+    }
+    let first = format!("--batch={}", folder.path().join("0.txt").display());
+    assert!(Reader::new([]).words(&[first]).unwrap_err().to_string().contains("1000"));
+}
+
+#[test]
+fn a_sweep_is_valid_problems_that_its_seed_decides() {
+    let list = |sweep: &str| sweep.parse::<xtask::bench::Sweep>().unwrap().list();
+    let planner = xtask::preset::Preset::H200.planner();
+    let problems = cases(&list("200:5"));
+    assert_eq!(problems.len(), 200);
+    for case in problems {
+        planner.outline(&case.desc(), &Default::default()).unwrap();
+    }
+    assert!(list("200:5").starts_with(&list("3:5")) && list("3:5") != list("3:6"));
+}
+
+#[test]
 fn a_logged_description_replays() {
     let list = "--dt=u8:s4:bf16 --stag=acb --bia-dt=f16 --bia_mask=5 --beta=0.5 --sum-ab=b --one-buffer --offsets=1:0:1
         --attr-scales=src:per_tensor:f16:1x32+wei:host_scalar:2+dst:common:2 --attr-zero-points=wei:per_ocic:u4:64x1
         --attr-post-ops=relu:0.1+add:s8:6+prelu:4+sum:2:1:bf16+gelu_erf+clip:-1:1 3x8x128:1x128x24
+        --reset --invariant --range=m:1 --range=k:64 --strides=200x1:: --attr-scales=wei:per_ocic:f16:32x1 8x128:128x24
         --reset --math=split 2x3:3x4 --reset --attr-fpmath=f16 --dt=f32:q6_k:f32 2x256:256x4";
     for original in cases(list) {
         assert_eq!(case(&original.desc().to_string()).desc(), original.desc());
     }
+    let [a, b, c] = [[4, 8], [8, 6], [4, 6]].map(|shape| Matrix::new(F32, shape));
+    let strided_tables = GemmDesc::new(a, b, c)
+        .scale(Of::B, Matrix::new(F32, [6, 2]).transposed())
+        .bias(Matrix::strided(F32, [4, 6], [16, 2]));
+    assert_eq!(case(&strided_tables.to_string()).desc(), strided_tables);
+
     let (_, output) = xtask("verify 2x3:3x4", &[("RUST_LOG", "wgemm=debug")]);
     assert!(
         output.contains("--reset --dt=f32:f32:f32 --strides=3x1:4x1:4x1 2x3:3x4:2x4 # "),
@@ -176,7 +216,16 @@ fn bench_writes_json_and_a_chart_in_which_names_stay_text() {
     let keys = Vec::from_iter(rows[0].as_object().unwrap().keys());
     assert_eq!(
         keys,
-        ["algorithm", "cublas_us", "name", "problem", "scratch_bytes", "tuned_us", "us"]
+        [
+            "algorithm",
+            "cublas_us",
+            "floor_us",
+            "name",
+            "problem",
+            "scratch_bytes",
+            "tuned_us",
+            "us"
+        ]
     );
     assert!(
         rows[0]["name"] == "<a&b>"

@@ -86,6 +86,11 @@ fn the_shipped_profile_is_a_measured_one() {
             Profile::for_device(&capabilities).to_json(&capabilities),
             common::planner(capabilities),
         );
-        assert!(planner.entry_names().all(|name| name.starts_with("matrix8") || profile.contains(&format!("\"{name}\""))));
+        // It has no 8×8 matrices, and calibration leaves `tiny` out.
+        let unmeasured = ["matrix8", "sliced8", "shallow8", "tiny"];
+        for name in planner.entry_names() {
+            let is_measured = profile.contains(&format!("\"{name}\""));
+            assert!(is_measured || unmeasured.iter().any(|it| name.starts_with(it)), "{name}");
+        }
     }
 }

@@ -76,6 +76,45 @@ fn preferences_hold_and_scratch_sizes_are_exact() {
 }
 
 #[test]
+fn sixteen_bit_and_quantized_weights_reach_the_matrix_units_with_no_copy() {
+    let planner = planner(common::h200());
+    let products = [
+        ([BF16; 3], Math::Strict),
+        ([BF16, Q4K, BF16], Math::Strict),
+        ([F32, Q4K, F32], Math::F16),
+        ([F32, Q4K, F32], Math::Split),
+        ([F32, F16, F32], Math::Split),
+        ([F32, BF16, F32], Math::Split),
+    ];
+    for (types, math) in products {
+        let desc = product(types, [512, 14336, 4096], true).math(math);
+        let algorithm = planner.outline(&desc, &Preferences::default()).unwrap().algorithm();
+        // A's copy has at most two halves for each element, and 16 bytes for each row.
+        assert!(algorithm.uses_tensor_ops(), "{desc}");
+        assert!(algorithm.scratch_size() <= 512 * (4 * 4096 + 16), "{desc}");
+    }
+}
+
+/// Version 0.1.0 could store each of these in tuning results.
+#[test]
+fn stored_algorithms_still_plan() {
+    let planner = planner(common::h200());
+    let stored = [
+        (BF16, Math::Split, "matrix16-128x256x64+split-math"),
+        (F32, Math::Split, "matrix16-256x128x64+split-math"),
+        (F32, Math::F16, "matrix16-128x128x32"),
+        (BF16, Math::F16, "matrix16-64x64x32+repack-a+repack-b"),
+        (BF16, Math::Strict, "tiles-64x128x16+repack-b"),
+    ];
+    for (dtype, math, name) in stored {
+        let desc = product([dtype; 3], [512, 1024, 1023], true).math(math);
+        let id = planner.find(name).unwrap();
+        let outline = planner.outline(&desc, &Preferences::default().algorithm(id));
+        assert_eq!(outline.expect(name).algorithm().id().entry, id.entry);
+    }
+}
+
+#[test]
 fn matrices_without_hardware_are_listed_but_not_chosen() {
     let candidates = planner(common::cpu())
         .rank(&product([F16; 3], [512; 3], false), &Preferences::default())

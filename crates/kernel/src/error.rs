@@ -44,6 +44,10 @@ pub enum LaunchError {
     Conflict { written: String, read: String },
     #[error("a range of {workgroups} workgroups is more than a dispatch can number")]
     Range { workgroups: u64 },
+    #[error(
+        "this software driver has room for {limit} launches that are bound or have yet to run: submit some, and wait for them"
+    )]
+    TooManyLive { limit: u32 },
     #[error(transparent)]
     Device(#[from] DeviceError),
 }

@@ -7,6 +7,7 @@ use std::sync::Arc;
 use smallvec::SmallVec;
 
 use crate::argument::Value;
+use crate::quota::Lease;
 use crate::{Arg, ArgType, BinaryKernel, LaunchError, Parameter, Runtime};
 
 /// A kernel compiled for one device. Clones are cheap, and any thread may launch it.
@@ -28,6 +29,7 @@ struct Realized {
 pub struct Dispatch {
     kernel: Kernel,
     bind_group: wgpu::BindGroup,
+    lease: Option<Arc<Lease>>,
     immediates: Vec<u8>,
     grid: [u32; 3],
 }
@@ -116,6 +118,7 @@ impl Kernel {
             }
         }
         check_conflicts(parameters, args)?;
+        let lease = runtime.lease()?;
 
         if let Some(binding) = *scalar_binding {
             slot = runtime.write_uniform(&immediates)?;
@@ -125,7 +128,7 @@ impl Kernel {
         let descriptor =
             wgpu::BindGroupDescriptor { label: None, layout: bindings, entries: &entries };
         let bind_group = runtime.device().create_bind_group(&descriptor);
-        Ok(Some(Dispatch { kernel: self.clone(), bind_group, immediates, grid }))
+        Ok(Some(Dispatch { kernel: self.clone(), bind_group, lease, immediates, grid }))
     }
 
     /// The grid that a launch of `workgroups` gets: within the device's limit, and overshooting by
@@ -155,6 +158,10 @@ impl Dispatch {
         }
         let [x, y, z] = self.grid;
         pass.dispatch_workgroups(x, y, z);
+        if let Some(lease) = self.lease.clone() {
+            // wgpu keeps the bind group until the pass has run.
+            pass.on_submitted_work_done(move || drop(lease));
+        }
     }
 }
 

@@ -7,6 +7,7 @@ mod capture;
 mod error;
 mod launch;
 mod program;
+mod quota;
 mod reflect;
 mod runtime;
 mod saved;

@@ -7,7 +7,8 @@ use futures_channel::oneshot;
 use parking_lot::Mutex;
 use wgpu::BufferUsages;
 
-use crate::DeviceError;
+use crate::quota::{self, Lease};
+use crate::{DeviceError, LaunchError};
 
 /// Your device, as kernels need it. Clones are cheap and share everything.
 ///
@@ -21,6 +22,7 @@ struct Shared {
     device: wgpu::Device,
     queue: wgpu::Queue,
     limits: wgpu::Limits,
+    has_quota: bool,
     driver_cache: Mutex<Option<wgpu::PipelineCache>>,
     /// The buffer that scalars are going into, and how much of it is taken.
     uniforms: Mutex<Option<(wgpu::Buffer, u64)>>,
@@ -36,6 +38,7 @@ impl Runtime {
             device: device.clone(),
             queue: queue.clone(),
             limits: device.limits(),
+            has_quota: quota::applies_to(device),
             driver_cache: Mutex::new(None),
             uniforms: Mutex::new(None),
         }))
@@ -156,6 +159,11 @@ impl Runtime {
         let descriptor =
             wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: false };
         self.capture(|device| device.create_buffer(&descriptor))
+    }
+
+    /// Room for one more bind group, on a device that limits them.
+    pub(crate) fn lease(&self) -> Result<Option<Arc<Lease>>, LaunchError> {
+        self.0.has_quota.then(Lease::take).transpose()
     }
 
     pub(crate) fn immediate_bytes(&self) -> u32 {

@@ -120,9 +120,9 @@ fn wrong_matrices_are_left_out_and_inexact_ones_lose_only_integers() {
     assert_eq!(matrices_left(&[], "", ""), [true, true]);
     assert_eq!(matrices_left(&[false], "= coopLoadT<", "= coopLoad<"), [false, false]);
     // Sums that are a few units in the last place too small, and sums that went through f16.
-    let [read, inexact] = ["= patch_quad(", "= 0.9999998 * patch_quad("];
+    let [read, inexact] = ["(patch_quad(", "(0.9999998 * patch_quad("];
     assert_eq!(matrices_left(&[false, true], read, inexact), [true, false]);
-    assert_eq!(matrices_left(&[false], read, "= 0.9995 * patch_quad("), [false, false]);
+    assert_eq!(matrices_left(&[false], read, "(0.9995 * patch_quad("), [false, false]);
     let flushed = "= select(values, vec4<f16>(), abs(values) < vec4<f16>(0x1p-14));";
     assert_eq!(matrices_left(&[false], "= values;", flushed), [false, false]);
 }

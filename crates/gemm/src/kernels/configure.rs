@@ -86,14 +86,12 @@ impl Configurator<'_> {
     }
 
     pub fn prepare(&self, prepare: &Prepare) -> Configured {
-        let Prepare { source, target, axes: [line, along], narrowed, .. } = prepare;
+        let Prepare { source, target, axes: [_, along], narrowed, .. } = prepare;
         let loader = match narrowed {
             Some(_) => self.loader(source, *along, 8),
             None => Loader::strided(source.dtype.widest_vector() as u32),
         };
-        let transposes = source.strides[*line] < source.strides[*along];
-        let terms = narrowed.map(|original| original.terms);
-        let preparation = Preparation::new(loader, transposes, terms, self.problem.extents[*along]);
+        let preparation = Preparation::new(loader, prepare, self.problem.extents[*along]);
         let mut ports = vec![
             as_role(Argument::A, self.input(source, loader.element(source.dtype))),
             as_role(Argument::C, output(target, Element::Vector(4))),

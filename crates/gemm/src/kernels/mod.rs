@@ -22,4 +22,4 @@ pub use config::{Body, KernelConfig};
 pub use configure::Configurator;
 pub use guard::Guard;
 pub use role::{GATHERED, MAX_PORTS, names};
-pub use stages::PREPARE_THREADS;
+pub use stages::{PREPARE_THREADS, Preparation};

@@ -7,6 +7,7 @@ use super::config::KernelConfig;
 use super::loader::{Converter, Input, Loader};
 use crate::describe::{Argument, Of};
 use crate::format::DType;
+use crate::problem::Prepare;
 
 pub const PREPARE_THREADS: u32 = 256;
 
@@ -56,17 +57,28 @@ impl Reduction {
 
 impl Preparation {
     /// For lines of `length` elements.
-    pub fn new(loader: Loader, transposes: bool, terms: Option<u32>, length: u64) -> Self {
-        // A line is narrowed by one workgroup, so a long one gets all of its threads.
-        let threads_per_line = length.div_ceil(NARROWED_AT_ONCE);
-        let lines = match threads_per_line {
-            _ if terms.is_none() => 8,
-            _ if transposes => 16,
-            0..=8 => 32,
-            9..=64 => 8,
-            _ => 1,
-        };
-        Self { loader, transposes, lines, terms }
+    pub fn new(loader: Loader, prepare: &Prepare, length: u64) -> Self {
+        let terms = prepare.narrowed.map(|original| original.terms);
+        Self {
+            loader,
+            transposes: prepare.transposes(),
+            lines: Self::lines(prepare, length),
+            terms,
+        }
+    }
+
+    /// How many lines of `length` elements a workgroup covers.
+    pub fn lines(prepare: &Prepare, length: u64) -> u32 {
+        let narrows = prepare.narrowed.is_some();
+        let at_once = if narrows { NARROWED_AT_ONCE } else { prepare.source.dtype.widest_vector() };
+        match length.div_ceil(at_once) {
+            0..=2 => 128,
+            3..=8 => 32,
+            _ if narrows && prepare.transposes() => 16,
+            // A line is narrowed by one workgroup, so a long one gets all of its threads.
+            65.. if narrows => 1,
+            _ => 8,
+        }
     }
 
     pub fn name(&self) -> &'static str {

@@ -39,12 +39,19 @@ fn each_entry_declares_the_most_workgroup_memory_that_its_shaders_have() {
         false => Matrix::new(dtype, [rows, columns]),
     };
     let mut found = HashMap::new();
-    for (dtype, layouts) in [F32, F16, S8].into_iter().flat_map(|it| (0..4).map(move |i| (it, i))) {
+    // Range guards and scales in groups take memory too, and some entries need a short K.
+    let kinds =
+        [([F32; 2], 512), ([F16; 2], 32), ([BF16; 2], 512), ([BF16, Q4_0], 512), ([S8; 2], 512)];
+    let problems = kinds.into_iter().flat_map(|kind| (0..5).map(move |variant| (kind, variant)));
+    for (([a, b], k), variant) in problems {
         let (a, b) = (
-            matrix(dtype, [4, 512], layouts & 1 != 0),
-            matrix(dtype, [512, 512], layouts & 2 != 0),
+            matrix(a, [4, k], variant & 1 != 0),
+            matrix(b, [k, 512], variant & 2 == 0 || b.is_blocks()),
         );
-        let desc = GemmDesc::new(a, b, Matrix::new(F32, [4, 512]));
+        let mut desc = GemmDesc::new(a, b, Matrix::new(F32, [4, 512]));
+        if variant == 4 && a.dtype() == S8 {
+            desc = desc.scale(Of::B, Matrix::new(F32, [4, 512]));
+        }
         for &(entry, _) in ENTRIES {
             let named =
                 Preferences::default().algorithm(AlgorithmId { entry, slices: 1, repacks: 0 });
@@ -54,9 +61,11 @@ fn each_entry_declares_the_most_workgroup_memory_that_its_shaders_have() {
             }
         }
     }
-    for entry in planner.entries() {
-        assert_eq!(found.get(&entry.id), Some(&entry.shape.workgroup_bytes), "{}", entry.name);
-    }
+    let differing = planner.entries().iter().filter_map(|entry| {
+        let (declared, found) = (entry.shape.workgroup_bytes, found.get(&entry.id).copied());
+        (found != Some(declared)).then_some((&entry.name, declared, found))
+    });
+    assert_eq!(Vec::from_iter(differing), []);
 }
 
 #[test]

@@ -44,6 +44,12 @@ impl Prepare {
         })
     }
 
+    /// Whether the source's neighbours are in different lines of the target.
+    pub fn transposes(&self) -> bool {
+        let [line, along] = self.axes.map(|axis| self.source.strides[axis]);
+        line < along
+    }
+
     /// The pieces of scratch that it writes, and their bytes.
     pub fn pieces(&self) -> [(ScratchKey, u64); 2] {
         let of = self.source.role.owner();

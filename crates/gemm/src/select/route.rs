@@ -7,8 +7,8 @@ use super::suitability;
 use crate::capabilities::Capabilities;
 use crate::describe::{Argument, Of, ScratchKey};
 use crate::error::{Error, Result, within};
-use crate::kernels::PREPARE_THREADS;
 use crate::kernels::mainloop::{Entry, MainLoop, UNSPLIT_K};
+use crate::kernels::{PREPARE_THREADS, Preparation};
 use crate::problem::{
     BATCH_AXES, Extents, K, M, N, Prepare, Problem, Source, Staged, View, Window, batches,
     longest_line,
@@ -36,6 +36,8 @@ pub struct Route {
     summary: catalog::Problem,
     /// Whether A and B must be read an element at a time.
     strided: [bool; 2],
+    /// The bytes that memory could move while the preparing stages run.
+    streamed: u64,
     room: u64,
     align: u64,
     /// The scratch that `sum_ab` needs, which shares ours.
@@ -131,6 +133,7 @@ impl Route {
             slice_length: partials(problem, &window).1,
             k_windows: Window::count(extents, &window, K..7).max(1),
             windows: Window::count(extents, &window, 0..7).max(1),
+            streamed: staged.prepares.iter().map(|prepare| streamed(prepare, extents)).sum(),
             staged,
             window,
             gathered,
@@ -250,7 +253,7 @@ impl catalog::Route<&'static dyn MainLoop> for Route {
         Some(Stages {
             launches: (windows * launches_per_window) as u32 + prepares.len() as u32,
             traffic: 2 * windows * (cut.partial_bytes + cut.gathered_bytes),
-            streamed: prepares.iter().map(streamed).sum(),
+            streamed: self.streamed,
             scratch: pieces.map(|(_, bytes)| bytes).sum::<u64>().max(self.least_scratch),
         })
     }
@@ -273,12 +276,21 @@ impl Cut {
 }
 
 /// The bytes that memory could move in a preparing stage's time. It reads and writes its bytes at two
-/// thirds of that speed. Each line is narrowed by one workgroup, so few lines take as long as many.
-fn streamed(prepare: &Prepare) -> u64 {
-    const LINES_TO_FILL: u64 = 256;
+/// thirds of that speed, if its workgroups are many and full.
+fn streamed(prepare: &Prepare, extents: &Extents) -> u64 {
+    const WORKGROUPS_TO_FILL: u64 = 256;
+    /// A workgroup with less to write takes as long as one with this many bytes.
+    const LEAST_BYTES: u64 = 1400;
+
+    let extents = Prepare::extents(&prepare.source, extents);
+    let [lines, length] = prepare.axes.map(|axis| extents[axis]);
+    let lines_at_once = u64::from(Preparation::lines(prepare, length));
+    let groups_of_lines = batches(&extents).saturating_mul(lines.div_ceil(lines_at_once));
     let line_bytes = prepare.target.dtype.bytes(prepare.target.strides[prepare.axes[0]]);
-    let least = if prepare.narrowed.is_some() { LINES_TO_FILL * line_bytes } else { 0 };
-    3 * prepare.bytes[0].max(least)
+    let group_bytes = (lines_at_once * line_bytes).max(LEAST_BYTES);
+    // One workgroup narrows its lines from end to end, so few of them take as long as many.
+    let least_groups = if prepare.narrowed.is_some() { WORKGROUPS_TO_FILL } else { 0 };
+    groups_of_lines.max(least_groups).saturating_mul(3 * group_bytes)
 }
 
 fn partials(problem: &Problem, window: &Extents) -> (View, u64) {

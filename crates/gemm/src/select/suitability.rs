@@ -63,8 +63,15 @@ pub fn adjusted(
     let slowdown = 1.0 + of_a + of_b;
     // Split math walks along K once more for each low term.
     let walks = Guard::of(problem).filter(|_| problem.is_split()).map_or(1, |it| it.walks()) as f32;
+    let lengthening = walks * entry.payload.folding_slowdown(problem);
     let mut model = entry.model;
-    model.step_us = model.step_us * slowdown * entry.payload.folding_slowdown(problem) * walks;
-    model.step_latency_us *= slowdown.sqrt() * walks;
+    model.step_us *= slowdown * lengthening;
+    model.step_latency_us *= slowdown.sqrt() * lengthening;
+
+    // A fit on narrow elements is seldom bound by memory, so it may put that speed too high for wider ones.
+    let bytes = problem.matrix(Of::B).dtype.element_bytes();
+    if entry.payload.calibration().is_some_and(|(dtype, _)| bytes > 1.5 * dtype.element_bytes()) {
+        model.memory_efficiency = model.memory_efficiency.min(1.0);
+    }
     model
 }

@@ -17,15 +17,15 @@ use crate::plan::BoundGemm;
 use crate::select::{Planner, Preferences, Profile};
 
 /// Entries that have not had their turn by now keep an estimate.
-const DEADLINE: Duration = Duration::from_secs(40);
-const SAMPLES: usize = 192;
+const DEADLINE: Duration = Duration::from_secs(90);
+const SAMPLES: usize = 128;
 /// No sample is expected to take longer than this.
 const LONGEST_US: f32 = 1000.0;
 /// The most bytes of one operand: it must fit one binding on any device.
 const OPERAND_BYTES: u64 = 120 << 20;
 
 impl Engine {
-    /// Measures this device and fits the cost model to it, in under a minute. Give the result to
+    /// Measures this device and fits the cost model to it, in one or two minutes. Give the result to
     /// [`EngineOptions::profile`](crate::EngineOptions::profile). It needs about 500 MB.
     ///
     /// Each entry is timed on sizes drawn at random from what it serves, not on any model's.

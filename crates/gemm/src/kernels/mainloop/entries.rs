@@ -11,7 +11,7 @@ use super::simt::Simt;
 use super::sliced::Sliced;
 use super::staged_gemv::StagedGemv;
 use super::tiny::Tiny;
-use crate::format::DType::{self, F16, F32, Q4_0, Q4K, Q8_0, S8};
+use crate::format::DType::{self, BF16, F16, F32, Q4_0, Q4K, Q8_0, S8};
 
 /// The id of the entry that accepts every problem.
 pub const NAIVE: u16 = 1;
@@ -96,6 +96,7 @@ pub const ENTRIES: &[(u16, &dyn MainLoop)] = &[
     (151, &sliced(MMA_16X16, F16, [16, 32], 8, 128, 1)),
     (152, &sliced(MMA_16X16, F16, [32, 64], 4, 64,  2)),
     (153, &sliced(MMA_16X16, F16, [32, 32], 8, 64,  2)),
+    (154, &sliced(MMA_16X16, BF16, [16, 64], 4, 64, 2)),
 
     (160, &sliced(MMA_16X16, Q4K,  [16, 112], 8, 64,  2)),
     (161, &sliced(MMA_16X16, Q4K,  [16, 64],  4, 64,  2)),

@@ -61,7 +61,7 @@ impl MainLoop for Gemv {
     }
 
     fn refusal(&self, problem: &Problem) -> Option<&'static str> {
-        let many_pieces = problem.matrix(Of::B).dtype.blocks().is_some_and(|it| it.pieces > 2);
+        let many_pieces = has_many_pieces(problem.matrix(Of::B).dtype);
         if straddles(problem, false, 4) {
             Some(STRADDLING)
         } else {
@@ -83,6 +83,14 @@ impl MainLoop for Gemv {
         match of {
             Of::A if strided || !k_major => 0.1 * self.grid.rows as f32,
             Of::B if strided => 1.5,
+            // Only one row has the registers to take all of such a block's pieces at once.
+            Of::B if has_many_pieces(dtype) => {
+                if self.grid.rows == 1 {
+                    0.3
+                } else {
+                    0.6
+                }
+            }
             // Minimums need the sums of A, which a thread's columns share.
             Of::B if dtype.has_minimums() => 1.0 / self.grid.thread_columns as f32,
             _ => 0.0,
@@ -156,4 +164,8 @@ impl MainLoop for Gemv {
             .constant("HAS_UNGUARDED_LOOP", !(kernel.target.compact && b.dtype().is_blocks()))
             .include("mainloops/gemv/gemv.wgsl");
     }
+}
+
+fn has_many_pieces(dtype: DType) -> bool {
+    dtype.blocks().is_some_and(|blocks| blocks.pieces > 2)
 }

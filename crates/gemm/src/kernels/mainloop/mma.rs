@@ -5,7 +5,10 @@ use wgemm_catalog::{Layouts, Selector, Shape, Types};
 use super::fragments::{Fragments, PADDING, Patch, length_and_pitch};
 use super::staging::LineOrder;
 use super::tiled::Pipeline;
-use super::{Folding, Footprint, MainLoop, Order, Reading, SPILLING, STRADDLING, Work, straddles};
+use super::{
+    Folding, Footprint, MainLoop, Order, Reading, SPILLING, STRADDLING, Work, decoding_work,
+    straddles,
+};
 use crate::capabilities::Capabilities;
 use crate::describe::Of;
 use crate::format::DType;
@@ -165,7 +168,7 @@ impl MainLoop for Mma {
     fn slowdown(&self, &Reading { dtype, strided, share, .. }: &Reading) -> f32 {
         match dtype {
             _ if strided => 2.0 * share,
-            _ if dtype.is_blocks() => 0.25 * share,
+            _ if dtype.is_blocks() => 0.4 * share * decoding_work(dtype),
             DType::F32 => 0.6 * share,
             DType::BF16 => 0.4 * share,
             _ => 0.0,
@@ -173,7 +176,7 @@ impl MainLoop for Mma {
     }
 
     fn folding_slowdown(&self, problem: &Problem) -> f32 {
-        problem.k_group(false).map_or(1.0, |group| 1.0 + 64.0 / group as f32)
+        problem.k_group(false).map_or(1.0, |group| 1.0 + 40.0 / group as f32)
     }
 
     fn footprint(&self, _problem: &Problem) -> Footprint {

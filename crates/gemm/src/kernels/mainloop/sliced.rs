@@ -4,7 +4,9 @@ use wgemm_catalog::{Layouts, Restrictions, Selector, Shape, Types};
 
 use super::fragments::{Fragments, PADDING, Patch};
 use super::staging::{Block, LineOrder};
-use super::{Folding, Footprint, MAX_STEPS, MainLoop, Reading, SPILLING, STRADDLING, Work};
+use super::{
+    Folding, Footprint, MAX_STEPS, MainLoop, Reading, SPILLING, STRADDLING, Work, decoding_work,
+};
 use crate::capabilities::Capabilities;
 use crate::describe::Of;
 use crate::format::DType;
@@ -124,18 +126,9 @@ impl MainLoop for Sliced {
     fn slowdown(&self, &Reading { of, dtype, strided, k_major, .. }: &Reading) -> f32 {
         let lines = if of == Of::A { self.rows } else { self.columns };
         let share = lines as f32 / (self.rows + self.columns) as f32;
-        // The work of a weight, where one of Q4_K is 1.
-        let work = |dtype: DType| match dtype.blocks() {
-            Some(blocks) if blocks.pieces > 2 => 2.1,
-            Some(blocks) if blocks.alignment == 16 => dtype.element_bytes() + 0.44,
-            Some(_) => dtype.element_bytes() + 0.5,
-            None if dtype == DType::F32 => 2.5,
-            None if dtype == DType::BF16 => 1.4,
-            None => 1.0,
-        };
         match of {
             _ if strided || !k_major => 6.0 * share,
-            Of::B => work(dtype) / work(self.made_for) - 1.0,
+            Of::B => decoding_work(dtype) / decoding_work(self.made_for) - 1.0,
             _ => 0.0,
         }
     }
