@@ -34,10 +34,12 @@ impl<'a> Placed<'a> {
             ranges.insert(argument, start..end);
         }
 
-        let shared = oracle.case.one_buffer.then(|| runtime.storage(end)).transpose()?;
+        // wgpu packs buffers tightly, so one of an odd size would move the next off a line of the cache.
+        let storage = |size: u64| runtime.storage(size.max(1).next_multiple_of(256));
+        let shared = oracle.case.one_buffer.then(|| storage(end)).transpose()?;
         let mut places = BTreeMap::new();
         for (argument, range) in ranges {
-            let buffer = shared.clone().map_or_else(|| runtime.storage(range.end), Ok)?;
+            let buffer = shared.clone().map_or_else(|| storage(range.end), Ok)?;
             if let Some(tensor) = oracle.tensors.get(&argument) {
                 let write =
                     |_: &_| runtime.queue().write_buffer(&buffer, range.start, &tensor.bytes);

@@ -4,7 +4,7 @@ mod common;
 
 use common::*;
 use wgemm::kernel::{Arg, BinaryKernel};
-use wgemm::{Argument, Engine, GemmArgs, Of, Plan, Preferences};
+use wgemm::{Argument, Engine, GemmArgs, Launch, Of, Plan, Preferences};
 use xtask::check::Breadth::{Families, Named};
 use xtask::check::{Checker, algorithms};
 use xtask::oracle::{Oracle, Tensor};
@@ -26,11 +26,13 @@ fn with_fault(
     let (runtime, kernels) = (engine.runtime(), std::sync::OnceLock::new());
     let execute = |_: &Engine, plan: &Plan, args: &GemmArgs<'_>| {
         let bound = plan.bind(args)?;
-        let sources = || bound.launches().iter().map(|launch| launch.source());
         let kernels = kernels.get_or_init(|| {
-            assert!(sources().any(|source| source.contains(right)), "no kernel has {right}");
-            let binary = |source: String| BinaryKernel::new(&source.replace(right, wrong), "main");
-            Vec::from_iter(sources().map(|it| binary(it).unwrap().realize(runtime).unwrap()))
+            assert!(bound.launches().iter().any(|it| it.source().contains(right)), "{right}");
+            let realize = |launch: &Launch| {
+                let source = launch.source().replace(right, wrong);
+                BinaryKernel::new(&source, launch.entry_point()).unwrap().realize(runtime).unwrap()
+            };
+            Vec::from_iter(bound.launches().iter().map(realize))
         });
         runtime.submit(|pass| {
             for (launch, kernel) in bound.launches().iter().zip(kernels) {
@@ -153,7 +155,7 @@ fn scaled_integers_keep_their_size_on_every_main_loop() {
                 _ => {}
             };
             let exact = 256.0 * half * value;
-            for c in run_with(&engine, &case(line), edit).concat() {
+            for c in run_with(&engine, &case(&format!("--data=wild {line}")), edit).concat() {
                 assert!((c - exact).abs() <= exact.abs() / 1024.0, "{c} for {exact}: {line}");
             }
         }

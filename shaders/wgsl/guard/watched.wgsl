@@ -20,22 +20,22 @@ var<private> seen_halves: vec2<f16>;
 var<private> seen_tiny: u32;
 var<private> tiny_lines: u32;
 
-// The bits of a bound on a quad's magnitudes, and of the least that is not zero, less one.
-fn magnitudes(tile: Tile, vector: Unpacked, q: u32) -> vec2u {
+// The contract counts a weight as the size of its parts, so where it has a scale, that is what is watched.
+const WATCHED_PARTS = select(VECTOR_WIDTH / 4u, PIECES, WATCHES_SCALES);
+
+// For a piece of a vector if WATCHES_SCALES, and else for a quad: the bits of a bound on its magnitudes,
+// and those of the least that is not zero, less one.
+fn magnitudes(tile: Tile, vector: Vector, part: u32) -> vec2u {
     if WATCHES_SCALES {
-        // The contract counts a weight as the size of its parts, so it is enough to watch those.
-        let factors = abs(factors_of(vector, piece_of(q)));
+        let factors = abs(unpack_factors(vector, part));
         let less_one = bitcast<vec2u>(factors) - 1u;
         return vec2u(bitcast<u32>(factors.x * f32(LARGEST) + factors.y), min(less_one.x, less_one.y));
     } else {
-        let bits = magnitude_bits(scaled_quad(tile, vector, q));
+        let bits = magnitude_bits(scaled_quad(tile, unpack(vector), part));
         let less_one = bits - 1u;
         return vec2u(greatest(bits), min(min(less_one.x, less_one.y), min(less_one.z, less_one.w)));
     }
 }
-
-// The quads of a piece share their scale, so the first may stand for all.
-const QUADS_AT_ONCE = select(1u, VECTOR_WIDTH / 4u / PIECES, WATCHES_SCALES);
 
 fn watch(tile: Tile, staged: Staged) {
     if IS_SCREENED {
@@ -52,16 +52,15 @@ fn watch(tile: Tile, staged: Staged) {
 fn take_note(tile: Tile, staged: Staged) {
     #pragma unroll
     for (var i = 0u; i < VECTORS_PER_THREAD; i++) {
-        let vector = unpack(staged[i]);
         var least = 0xFFFFFFFFu;
         #pragma unroll
-        for (var step = 0u; step < VECTOR_WIDTH / 4u / QUADS_AT_ONCE; step++) {
+        for (var part = 0u; part < WATCHED_PARTS; part++) {
             if IS_BARE_F16 {
                 // Halves always fit. Only their size is wanted, to weigh the other operand's losses.
-                let sizes = abs(quad(tile, vector, step, false));
+                let sizes = abs(quad(tile, unpack(staged[i]), part, false));
                 seen_halves = max(max(seen_halves, sizes.xy), sizes.zw);
             } else {
-                let found = magnitudes(tile, vector, step * QUADS_AT_ONCE);
+                let found = magnitudes(tile, staged[i], part);
                 seen_largest = max(seen_largest, found.x);
                 least = min(least, found.y);
             }

@@ -52,11 +52,16 @@ fn fetch_data(tile: Tile, request: Request, span: Span) -> Data {
     return Data(fetch_block(at, j), j);
 }
 
+// A piece's scale and minimum.
+fn unpack_factors(vector: Vector, piece: u32) -> vec2f {
+    return block_factors(vector.data.block, vector.data.j, piece);
+}
+
 fn unpack(vector: Vector) -> Unpacked {
     var unpacked: Unpacked;
     #pragma unroll
     for (var piece = 0u; piece < PIECES; piece++) {
-        unpacked.factors[piece] = block_factors(vector.data.block, vector.data.j, piece);
+        unpacked.factors[piece] = unpack_factors(vector, piece);
         #pragma unroll
         for (var q = 0u; q < PIECE_QUADS; q++) {
             unpacked.code_words[piece * PIECE_QUADS + q] = code_word(vector.data.block, vector.data.j, piece, q);
@@ -69,14 +74,14 @@ fn unpack(vector: Vector) -> Unpacked {
 // A word that is not known until the vector's loads have arrived. A load holds two quads or more.
 fn witness(vector: Unpacked) -> u32 {
     var word = bitcast<u32>(vector.factors[0].x);
+    var code_words = vector.code_words;
     #pragma unroll
     for (var pair = 0u; pair < min(DISTINCT_QUADS, VECTOR_WIDTH / 4u) / 2u; pair++) {
-        word |= vector.code_words[2u * pair + 1u];
+        word |= code_words[2u * pair + 1u];
     }
     return word;
 }
 
-// A piece's scale and minimum.
 fn factors_of(vector: Unpacked, piece: u32) -> vec2f {
     return vector.factors[piece];
 }

@@ -50,9 +50,11 @@ fn fetch_range_past(at: u32, offset: u32, length: u32) -> ByteRange {
 // The four bytes at `offset` in a range. `offset` is an even constant.
 fn word_at(range: ByteRange, offset: u32) -> u32 {
     let unit = (range.skipped + offset) / UNIT_BYTES;
-    var pair = vec2u(range.words[unit / 2u], range.words[unit / 2u + 1u]);
+    // naga would copy the array for each index that is not a literal. This copies it once.
+    var words = range.words;
+    var pair = vec2u(words[unit / 2u], words[unit / 2u + 1u]);
     if LATEST_START > 1u {
-        pair = select(pair, vec2u(pair.y, range.words[unit / 2u + 2u]), range.start >= 2u);
+        pair = select(pair, vec2u(pair.y, words[unit / 2u + 2u]), range.start >= 2u);
     }
     let straddling = (pair.x >> 16u) | (pair.y << 16u);
     let by_start = select(vec2u(pair.x, straddling), vec2u(straddling, pair.y), unit % 2u == 1u);

@@ -40,17 +40,26 @@ fn zero_point_of(tile: Tile, vector: Unpacked, i: u32) -> i32 {
 }
 
 // The scale that all the elements share, and a minimum of zero. It needs UNIFORM_TABLES.
-fn factors_of(vector: Unpacked, piece: u32) -> vec2f {
+fn unpack_factors(vector: Vector, piece: u32) -> vec2f {
     return vec2f(scale_value(vector.scale), 0.0);
+}
+
+fn factors_of(vector: Unpacked, piece: u32) -> vec2f {
+    return unpack_factors(vector, piece);
 }
 
 // Elements `4q` to `4q + 3`, less their zero points.
 fn unscaled_quad(tile: Tile, vector: Unpacked, q: u32) -> vec4f {
+    var words = vector.data;
+    var zero_point = 0;
     var values: vec4f;
     #pragma unroll
     for (var lane = 0u; lane < 4u; lane++) {
         let i = 4u * q + lane;
-        values[lane] = decode_minus(vector.data[i / LANES], i % LANES, zero_point_of(tile, vector, i));
+        if HAS_ZERO_POINTS {
+            zero_point = zero_point_of(tile, vector, i);
+        }
+        values[lane] = decode_minus(words[i / LANES], i % LANES, zero_point);
     }
     return values;
 }

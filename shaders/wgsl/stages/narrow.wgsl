@@ -42,11 +42,18 @@ fn halves_of(x: vec4f, term: u32) -> vec2u {
     }
 }
 
-// In parts of WORST_LOSS. An element that scaling flushed to zero counts for a little too.
+// In parts of WORST_LOSS. A tiny element that rounding leaves alone counts for one part, because matrix
+// units keep fewer bits of what they add beside it.
 fn loss_of(original: vec4f, scaled: vec4f) -> f32 {
     let is_tiny = (magnitude_bits(original) != vec4u()) & (abs(scaled) < vec4f(TINY));
-    let parts = clamp(abs(scaled) * (LOSS_PARTS / WORST_LOSS), vec4f(0x1p-8f), vec4f(LOSS_PARTS));
-    return dot(select(vec4f(), parts, is_tiny), vec4f(1.0));
+    // f16's least step is twice WORST_LOSS.
+    let steps = abs(scaled) * (0.5 / WORST_LOSS);
+    var moved = abs(steps - round(steps));
+    if TERMS == 2u {
+        // The high term is rounded twice.
+        moved = min(steps, vec4f(0.5));
+    }
+    return dot(select(vec4f(), max(2.0 * LOSS_PARTS * moved, vec4f(1.0)), is_tiny), vec4f(1.0));
 }
 
 // The bits of the line's largest magnitude.

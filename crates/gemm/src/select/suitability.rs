@@ -1,6 +1,6 @@
 //! The catalog's entries on one device, and how well each suits a problem.
 
-use wgemm_catalog::{self as catalog, Coefficients, Layouts};
+use wgemm_catalog::{self as catalog, Coefficients, Layouts, Sizes};
 
 use super::Profile;
 use super::invariance::Summation;
@@ -63,7 +63,7 @@ pub fn adjusted(
     let slowdown = 1.0 + of_a + of_b;
     // Split math walks along K once more for each low term.
     let walks = Guard::of(problem).filter(|_| problem.is_split()).map_or(1, |it| it.walks()) as f32;
-    let lengthening = walks * entry.payload.folding_slowdown(problem);
+    let lengthening = walks * entry.payload.lengthening(problem, strided[1]);
     let mut model = entry.model;
     model.step_us *= slowdown * lengthening;
     model.step_latency_us *= slowdown.sqrt() * lengthening;
@@ -73,5 +73,21 @@ pub fn adjusted(
     if entry.payload.calibration().is_some_and(|(dtype, _)| bytes > 1.5 * dtype.element_bytes()) {
         model.memory_efficiency = model.memory_efficiency.min(1.0);
     }
+    model.memory_efficiency /= 1.0 + rereading(entry, summary);
     model
+}
+
+/// The part that the memory's time grows by because each tile of few rows reads B again, from a cache
+/// that is three times as fast. Taller tiles are calibrated with that in them.
+fn rereading(entry: &Entry, problem: &catalog::Problem) -> f32 {
+    let rows = entry.shape.tile[0];
+    if rows > 16 || entry.payload.tiles_per_workgroup() > 1 {
+        return 0.0;
+    }
+    let Sizes { m, n, k, .. } = problem.sizes;
+    let [a, b] = problem.operands.map(|operand| operand.element_bytes);
+    let [a, b, c] = [(a, m * k), (b, n * k), (problem.output_bytes, m * n)]
+        .map(|(bytes, count)| bytes * count as f32);
+    let again = m.div_ceil(rows.into()).saturating_sub(1) as f32;
+    again * b / (3.0 * (a + b + c))
 }

@@ -22,11 +22,11 @@ fn fetch_rows(tile: Tile, k: u32, k_guard: bool) -> Rows {
 
 // Zero, but not known to be until the loads have arrived. NVIDIA's compiler saves registers by putting
 // loads off, and then waits for each in turn. If the first products seem to need them all, it cannot.
-fn load_fence(a: Rows, b: RegisterTile) -> u32 {
+fn load_fence(a: Rows) -> u32 {
     var word = 0u;
     #pragma unroll
     for (var i = 0u; i < B_VECTORS; i++) {
-        word |= b_witness(b[i]);
+        word |= b_witness(register_tile[i]);
     }
     if FENCES_A {
         // Only the last row is waited for. With all of them, the registers of 16 rows are placed badly.
@@ -42,7 +42,7 @@ struct PieceSums {
     of_rows: array<Operand, TILE_M>,
 }
 
-fn multiply_piece(tile: Tile, a: Rows, b: RegisterTile, piece: u32, k_guard: bool) -> PieceSums {
+fn multiply_piece(tile: Tile, a: Rows, fence: u32, piece: u32, k_guard: bool) -> PieceSums {
     var sums: PieceSums;
     if !IS_INTEGER && !B_SCALES_LATE {
         // Nothing is left to apply, so the products are added straight to the accumulators.
@@ -51,20 +51,17 @@ fn multiply_piece(tile: Tile, a: Rows, b: RegisterTile, piece: u32, k_guard: boo
             sums.products[index] = accumulators[index / ROUND_QUADS][index % ROUND_QUADS];
         }
     }
-    var fence = 0u;
-    if FENCES_B {
-        fence = select(0u, load_fence(a, b), piece == 0u);
-    }
+    var rows = a;
     #pragma unroll
     for (var q = 0u; q < PIECE_DEPTH / 4u; q++) {
         var blocks: array<FourByFour, COLUMN_QUADS>;
         #pragma unroll
         for (var j = 0u; j < COLUMN_QUADS; j++) {
-            blocks[j] = block_of(tile, b, piece * PIECE_DEPTH + 4u * q, j, k_guard);
+            blocks[j] = block_of(tile, piece * PIECE_DEPTH + 4u * q, j, k_guard);
         }
         #pragma unroll
         for (var r = 0u; r < TILE_M; r++) {
-            var row = a_quad(tile, a[r][4u * q / A_VECTOR_WIDTH], q % (A_VECTOR_WIDTH / 4u), k_guard);
+            var row = a_quad(tile, rows[r][4u * q / A_VECTOR_WIDTH], q % (A_VECTOR_WIDTH / 4u), k_guard);
             if LIFTS_A {
                 row = product_first(row, vec4f(LIFT));
             }
@@ -84,7 +81,7 @@ fn multiply_piece(tile: Tile, a: Rows, b: RegisterTile, piece: u32, k_guard: boo
 }
 
 // Applies a piece's scales, and adds it to the accumulators.
-fn add_piece(tile: Tile, sums: PieceSums, b: RegisterTile, piece: u32, k: u32) {
+fn add_piece(tile: Tile, sums: PieceSums, piece: u32, k: u32) {
     #pragma unroll
     for (var index = 0u; index < THREAD_QUADS; index++) {
         var accumulator = accumulators[index / ROUND_QUADS][index % ROUND_QUADS];
@@ -95,10 +92,10 @@ fn add_piece(tile: Tile, sums: PieceSums, b: RegisterTile, piece: u32, k: u32) {
             // Σ a · (code · scale - minimum) = scale · Σ a · code - minimum · Σ a
             let column = index % COLUMN_QUADS * 4u;
             let factors = transpose(mat4x2f(
-                b_factors_of(b[column], piece),
-                b_factors_of(b[column + 1u], piece),
-                b_factors_of(b[column + 2u], piece),
-                b_factors_of(b[column + 3u], piece),
+                b_factors_of(register_tile[column], piece),
+                b_factors_of(register_tile[column + 1u], piece),
+                b_factors_of(register_tile[column + 2u], piece),
+                b_factors_of(register_tile[column + 3u], piece),
             ));
             accumulator += sums.products[index] * factors[0];
             if B_HAS_MINIMUMS {
@@ -111,7 +108,8 @@ fn add_piece(tile: Tile, sums: PieceSums, b: RegisterTile, piece: u32, k: u32) {
     }
 }
 
-fn multiply(tile: Tile, b: RegisterTile, k: u32, k_guard: bool) {
+fn multiply(tile: Tile, fetched: FetchedTile, k: u32, k_guard: bool) {
+    unpack_register_tile(fetched);
     #pragma unroll
     for (var piece = 0u; piece < B_PIECES; piece++) {
         var piece_k = k;
@@ -119,23 +117,30 @@ fn multiply(tile: Tile, b: RegisterTile, k: u32, k_guard: bool) {
             piece_k = b_piece_start(k, piece);
         }
         let a = fetch_rows(tile, piece_k, k_guard);
-        add_piece(tile, multiply_piece(tile, a, b, piece, k_guard), b, piece, k);
+        var fence = 0u;
+        if FENCES_B {
+            if piece == 0u {
+                fence = load_fence(a);
+            }
+        }
+        add_piece(tile, multiply_piece(tile, a, fence, piece, k_guard), piece, k);
     }
 }
 
 fn accumulate(tile: Tile) {
     var k = tile.k_begin + grid_place().y * DEPTH;
 
-    if HAS_UNGUARDED_LOOP {
+    // K is a whole number of blocks, so those need no guard along K, and no loop of their own without it.
+    if !B_IS_BLOCKS {
         // This loop fetches IN_FLIGHT register tiles before it uses one, to keep memory busy.
         const REACH = (IN_FLIGHT - 1u) * STRIDE + DEPTH;
         let columns_are_inside = tile.corner.y + (grid_place().x + 1u) * COLUMNS <= tile.bounds.y;
         if (columns_are_inside || !B_K_MAJOR) && k + REACH <= tile.k_end {
             for (; k + REACH <= tile.k_end; k += IN_FLIGHT * STRIDE) {
-                var b: array<RegisterTile, IN_FLIGHT>;
+                var b: array<FetchedTile, IN_FLIGHT>;
                 #pragma unroll
                 for (var i = 0u; i < IN_FLIGHT; i++) {
-                    b[i] = unpack_register_tile(fetch_register_tile(tile, k + i * STRIDE, false));
+                    b[i] = fetch_register_tile(tile, k + i * STRIDE, false, !B_K_MAJOR);
                 }
                 #pragma unroll
                 for (var i = 0u; i < IN_FLIGHT; i++) {
@@ -144,8 +149,7 @@ fn accumulate(tile: Tile) {
             }
         }
     }
-    // K is a whole number of blocks, so a vector of them never crosses its end.
     for (; k < tile.k_end; k += STRIDE) {
-        multiply(tile, unpack_register_tile(fetch_register_tile(tile, k, true)), k, !B_IS_BLOCKS);
+        multiply(tile, fetch_register_tile(tile, k, !B_IS_BLOCKS, true), k, !B_IS_BLOCKS);
     }
 }

@@ -14,7 +14,9 @@ const B_VECTORS = COLUMNS * DEPTH / B_VECTOR_WIDTH;
 const STRIDE = THREADS_K * DEPTH;
 
 alias FetchedTile = array<BVector, B_VECTORS>;
-alias RegisterTile = array<BUnpacked, B_VECTORS>;
+
+// The one that is being multiplied. As an argument it would be copied at each use, which is slow to compile.
+var<private> register_tile: array<BUnpacked, B_VECTORS>;
 
 // This thread's place in the grid. Neighbours read neighbouring vectors of B.
 fn grid_place() -> vec2u {
@@ -30,35 +32,33 @@ fn quad_place(grid_column: u32, index: u32) -> vec2u {
     return vec2u(index / COLUMN_QUADS, grid_column * COLUMNS + index % COLUMN_QUADS * 4u);
 }
 
-// Without `guarded`, the register tile must end before `k_end`, and a K-major one before N does.
-fn fetch_register_tile(tile: Tile, k: u32, guarded: bool) -> FetchedTile {
+// Without `k_guard`, the register tile must end before `k_end`, and without `n_guard` before N does.
+fn fetch_register_tile(tile: Tile, k: u32, k_guard: bool, n_guard: bool) -> FetchedTile {
     const PER_LINE = dot(vec2u(COLUMNS, DEPTH), B_ALONG) / B_VECTOR_WIDTH;
     let start = vec2u(tile.corner.y + grid_place().x * COLUMNS, k);
     var vectors: FetchedTile;
     #pragma unroll
     for (var i = 0u; i < B_VECTORS; i++) {
         let shift = i / PER_LINE * B_ALONG.yx + i % PER_LINE * B_VECTOR_WIDTH * B_ALONG;
-        vectors[i] = b_fetch(tile, BRequest(start, shift, guarded, guarded || !B_K_MAJOR));
+        vectors[i] = b_fetch(tile, BRequest(start, shift, k_guard, n_guard));
     }
     return vectors;
 }
 
-fn unpack_register_tile(vectors: FetchedTile) -> RegisterTile {
-    var b: RegisterTile;
+fn unpack_register_tile(vectors: FetchedTile) {
     #pragma unroll
     for (var i = 0u; i < B_VECTORS; i++) {
-        b[i] = b_unpack(vectors[i]);
+        register_tile[i] = b_unpack(vectors[i]);
     }
-    return b;
 }
 
 // The 4×4 block of the register tile at depth `depth` and column quad `j`, as its rows along K.
-fn block_of(tile: Tile, b: RegisterTile, depth: u32, j: u32, k_guard: bool) -> FourByFour {
+fn block_of(tile: Tile, depth: u32, j: u32, k_guard: bool) -> FourByFour {
     var lines: FourByFour;
     #pragma unroll
     for (var i = 0u; i < 4u; i++) {
         let element = select((depth + i) * COLUMNS + 4u * j, (4u * j + i) * DEPTH + depth, B_K_MAJOR);
-        lines[i] = b_quad(tile, b[element / B_VECTOR_WIDTH], element % B_VECTOR_WIDTH / 4u, k_guard);
+        lines[i] = b_quad(tile, register_tile[element / B_VECTOR_WIDTH], element % B_VECTOR_WIDTH / 4u, k_guard);
     }
     return rows_along_k(lines);
 }

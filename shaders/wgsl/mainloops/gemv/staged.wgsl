@@ -29,20 +29,20 @@ fn fetch_k_tile(tile: Tile, k: u32) -> KTile {
     var k_tile: KTile;
     #pragma unroll
     for (var i = 0u; i < IN_FLIGHT; i++) {
-        k_tile.of_b[i] = fetch_register_tile(tile, k + grid_place().y * DEPTH + i * STRIDE, true);
+        k_tile.of_b[i] = fetch_register_tile(tile, k + grid_place().y * DEPTH + i * STRIDE, true, true);
     }
     k_tile.of_a = a_fetch_staged(tile, vec2u(tile.corner.x, k), vec2u(), true);
     return k_tile;
 }
 
 // For register tile `i` of the K tile that is staged.
-fn multiply(tile: Tile, b: RegisterTile, i: u32) {
+fn multiply(tile: Tile, i: u32) {
     #pragma unroll
     for (var q = 0u; q < DEPTH / 4u; q++) {
         var blocks: array<FourByFour, COLUMN_QUADS>;
         #pragma unroll
         for (var j = 0u; j < COLUMN_QUADS; j++) {
-            blocks[j] = block_of(tile, b, 4u * q, j, false);
+            blocks[j] = block_of(tile, 4u * q, j, false);
         }
         #pragma unroll
         for (var index = 0u; index < THREAD_QUADS; index++) {
@@ -73,7 +73,8 @@ fn accumulate(tile: Tile) {
         next = fetch_k_tile(tile, k + TILE_K);
         #pragma unroll
         for (var i = 0u; i < IN_FLIGHT; i++) {
-            multiply(tile, unpack_register_tile(current.of_b[i]), i);
+            unpack_register_tile(current.of_b[i]);
+            multiply(tile, i);
         }
     }
 }

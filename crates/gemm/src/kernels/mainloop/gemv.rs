@@ -27,6 +27,12 @@ impl Gemv {
     fn deepest(&self, compact: bool) -> u64 {
         u64::from(if compact { 32 } else { 64 } / self.grid.rows).max(8)
     }
+
+    /// The length along K of a register tile, in the type that the entry is made for.
+    fn depth(&self) -> u32 {
+        let widest = self.grid.made_for.widest_vector().min(self.deepest(false));
+        if self.grid.k_major { widest as u32 } else { 4 }
+    }
 }
 
 impl MainLoop for Gemv {
@@ -37,14 +43,8 @@ impl MainLoop for Gemv {
         )
     }
 
-    /// Its step along K is that for the type that it is made for.
     fn tile(&self) -> [u32; 3] {
-        let depth = if self.grid.k_major {
-            self.grid.made_for.widest_vector().min(self.deepest(false))
-        } else {
-            4
-        };
-        [self.grid.rows, self.grid.columns, self.grid.threads_k() * depth as u32 * self.in_flight]
+        [self.grid.rows, self.grid.columns, self.grid.threads_k() * self.depth() * self.in_flight]
     }
 
     fn shape(&self, _subgroup_size: u32) -> Shape {
@@ -95,6 +95,12 @@ impl MainLoop for Gemv {
             Of::B if dtype.has_minimums() => 1.0 / self.grid.thread_columns as f32,
             _ => 0.0,
         }
+    }
+
+    /// A strided vector has at most 8 elements, so one that is made to be longer takes several turns.
+    fn lengthening(&self, _problem: &Problem, strided: bool) -> f32 {
+        let turns = (self.depth() as f32 / 8.0).max(1.0);
+        if strided { turns.sqrt() } else { 1.0 }
     }
 
     fn footprint(&self, problem: &Problem) -> Footprint {
@@ -160,8 +166,6 @@ impl MainLoop for Gemv {
             // Where `load_fence` pays was measured on an H200.
             .constant("FENCES_B", !b.has_tables())
             .constant("FENCES_A", self.grid.rows >= 8 && b.dtype().is_float())
-            // A second copy of a decoder is much code, and blocks need no guard along K anyway.
-            .constant("HAS_UNGUARDED_LOOP", !(kernel.target.compact && b.dtype().is_blocks()))
             .include("mainloops/gemv/gemv.wgsl");
     }
 }

@@ -95,8 +95,9 @@ pub trait MainLoop: Debug + Sync {
     /// operands that need no decoding, and these figures were read off an H200.
     fn slowdown(&self, reading: &Reading) -> f32;
 
-    /// What folding integer sums at each group multiplies a step's time by.
-    fn folding_slowdown(&self, _problem: &Problem) -> f32 {
+    /// What multiplies the whole of a step's time, its waits too: folding integer sums at each group,
+    /// or taking several turns over it. `strided` says whether B must be loaded an element at a time.
+    fn lengthening(&self, _problem: &Problem, _strided: bool) -> f32 {
         1.0
     }
 
