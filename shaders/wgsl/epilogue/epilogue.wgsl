@@ -4,6 +4,11 @@
 //   Inputs                                  all that the nodes read from memory for one quad
 //   fn fetch_inputs(tile, at) -> Inputs
 //   fn apply_nodes(sum, inputs) -> vec4u    the bits of the quad's elements
+//
+// A file of `stores/` supplies, for C:
+//   fn store_quad(tile, at, bits)
+//   fn fetch_words(tile, at) -> vec4u           the words that hold a quad
+//   fn elements_in(tile, at, words) -> vec4u    the bits of its elements
 
 // The rounds go in equal groups, whose size is a power of two.
 const ROUNDS_TOGETHER = min(MOST_ROUNDS_TOGETHER, 1u << countTrailingZeros(ROUNDS));
@@ -28,7 +33,7 @@ fn store_rounds(tile: Tile, first: u32) {
         #pragma unroll
         for (var i = 0u; i < QUADS; i++) {
             let at = tile.corner + place(first + r, i);
-            let bits = apply_nodes(sums[i], inputs[r][i]);
+            let bits = apply_nodes(sums[i], arrived(tile, at, inputs[r][i]));
             var is_final = is_in_bounds(tile, at);
             if CHECKS_SUMS {
                 is_final = is_final && !is_doubted(first + r, i);
@@ -55,19 +60,29 @@ fn store_tile(tile: Tile) {
 
 // The whole epilogue for one quad that is inside C.
 fn finish_quad(tile: Tile, at: vec2u, sum: vec4<Accumulator>) {
-    c_store_quad(tile, at, apply_nodes(sum, fetch_inputs(tile, at)));
+    c_store_quad(tile, at, apply_nodes(sum, arrived(tile, at, fetch_inputs(tile, at))));
 }
 
-// The bits of C's elements before the call, if a node needs them.
+// The words that hold C's elements before the call, if a node needs them. Nothing here may use them, or
+// the thread would wait for each quad's load before it starts the next.
 fn fetch_old_c(tile: Tile, at: vec2u) -> vec4u {
-    var bits = vec4u();
+    var words = vec4u();
     if READS_C {
         // With a beta of zero, C may hold anything, and is not read.
         if ALWAYS_READS_C || params.beta != 0.0 {
-            bits = c_load_quad(tile, at);
+            words = c_fetch_words(tile, at);
         }
     }
-    return bits;
+    return words;
+}
+
+// The same inputs, with C's elements picked out of their words.
+fn arrived(tile: Tile, at: vec2u, fetched: Inputs) -> Inputs {
+    var inputs = fetched;
+    if READS_C {
+        inputs.old_c = c_elements_in(tile, at, fetched.old_c);
+    }
+    return inputs;
 }
 
 // `x · first · second`, in an order that leaves f32's range only where the result does.

@@ -29,7 +29,10 @@ fn store_quad(tile: Tile, at: vec2u, bits: vec4u) {
     store_masked(words.w, pending.x, pending.y);
 }
 
-fn load_quad(tile: Tile, at: vec2u) -> vec4u {
-    let index = indices(tile, at);
-    return (load_each(index / LANES) >> (index % LANES * BITS)) & vec4u(MASK);
+fn fetch_words(tile: Tile, at: vec2u) -> vec4u {
+    return load_each(indices(tile, at) / LANES);
+}
+
+fn elements_in(tile: Tile, at: vec2u, words: vec4u) -> vec4u {
+    return (words >> (indices(tile, at) % LANES * BITS)) & vec4u(MASK);
 }

@@ -10,6 +10,10 @@ fn store_quad(tile: Tile, at: vec2u, bits: vec4u) {
     }
 }
 
-fn load_quad(tile: Tile, at: vec2u) -> vec4u {
+fn fetch_words(tile: Tile, at: vec2u) -> vec4u {
     return load_each(indices(tile, at));
+}
+
+fn elements_in(tile: Tile, at: vec2u, words: vec4u) -> vec4u {
+    return words;
 }

@@ -19,8 +19,11 @@ fn store_quad(tile: Tile, at: vec2u, bits: vec4u) {
     }
 }
 
-fn load_quad(tile: Tile, at: vec2u) -> vec4u {
-    let words = load(quad_index(tile, at));
+fn fetch_words(tile: Tile, at: vec2u) -> vec4u {
+    return load(quad_index(tile, at));
+}
+
+fn elements_in(tile: Tile, at: vec2u, words: vec4u) -> vec4u {
     let holders = vec4u(words[0], words[1u / LANES], words[2u / LANES], words[3u / LANES]);
     return (holders >> (vec4u(0u, 1u, 2u, 3u) % LANES * BITS)) & vec4u(MASK);
 }

@@ -96,7 +96,7 @@ pub trait MainLoop: Debug + Sync {
     fn slowdown(&self, reading: &Reading) -> f32;
 
     /// What multiplies the whole of a step's time, its waits too: folding integer sums at each group,
-    /// or taking several turns over it. `strided` says whether B must be loaded an element at a time.
+    /// for one. `strided` says whether B must be loaded an element at a time.
     fn lengthening(&self, _problem: &Problem, _strided: bool) -> f32 {
         1.0
     }

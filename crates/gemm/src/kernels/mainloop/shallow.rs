@@ -13,7 +13,7 @@ use crate::kernels::config::{KernelConfig, Product};
 use crate::kernels::configure::Configurator;
 use crate::kernels::guard::Guard;
 use crate::kernels::loader::Loader;
-use crate::problem::Problem;
+use crate::problem::{M, Problem};
 
 #[derive(Debug)]
 pub struct Shallow {
@@ -23,6 +23,7 @@ pub struct Shallow {
 }
 
 const SUBGROUPS: u32 = 4;
+const SECTOR_BYTES: u64 = 32;
 
 /// The lines of a block, and so the columns of a round. Rows of a 16-bit C are then whole sectors of memory.
 const BLOCK: u32 = 32;
@@ -85,6 +86,16 @@ impl MainLoop for Shallow {
 
     fn slowdown(&self, &Reading { strided, share, .. }: &Reading) -> f32 {
         if strided { share } else { 0.0 }
+    }
+
+    /// A round stores short pieces of rows. Those are slow where they cover only parts of memory's sectors.
+    fn lengthening(&self, problem: &Problem, _strided: bool) -> f32 {
+        let c = problem.matrix(Of::C);
+        if c.aligned && c.dtype.bytes(c.strides[M]).is_multiple_of(SECTOR_BYTES) {
+            1.0
+        } else {
+            2.5
+        }
     }
 
     fn footprint(&self, _problem: &Problem) -> Footprint {
