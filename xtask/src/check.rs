@@ -26,6 +26,8 @@ pub enum Breadth {
     Named(Vec<String>),
     /// The best of each main loop.
     Families,
+    /// `Chosen` for a problem of a list that has a name, and otherwise `Families`.
+    SelfCheck,
     All,
 }
 
@@ -59,6 +61,17 @@ pub struct Tally {
     skipped: usize,
 }
 
+impl Breadth {
+    /// What it means for one problem.
+    pub fn of(&self, listed: &Listed) -> &Self {
+        match self {
+            Self::SelfCheck if listed.name.is_some() => &Self::Chosen,
+            Self::SelfCheck => &Self::Families,
+            _ => self,
+        }
+    }
+}
+
 impl Checker<'_> {
     /// Checks a problem of a list. `command` would reproduce a failure, with the problem added.
     pub async fn listed(&self, listed: &Listed, command: &str) -> Vec<Outcome> {
@@ -68,7 +81,7 @@ impl Checker<'_> {
             Ok(case) if case.sizes()[3] > MAX_K => {
                 return vec![skipped(&format!("the reference takes a K of at most {MAX_K}"))];
             }
-            Ok(case) => self.case(case).await,
+            Ok(case) => Checker { breadth: self.breadth.of(listed), ..*self }.case(case).await,
             Err(reason) => return vec![skipped(reason)],
         };
         let outcome = |(name, outcome): (String, Result<f64>)| match outcome {

@@ -164,11 +164,11 @@ impl Common {
     }
 
     fn job(&self, words: &[String], all: bool, names: Vec<String>) -> Result<verify::Job> {
-        let (problems, built_in) = self.problems(words, "f32", include_str!("self_check.txt"))?;
+        let (problems, built_in) = self.problems(words, "f32", &verify::self_check())?;
         let breadth = match (all, built_in) {
             _ if !names.is_empty() => Breadth::Named(names),
             (true, _) => Breadth::All,
-            (false, true) => Breadth::Families,
+            (false, true) => Breadth::SelfCheck,
             (false, false) => Breadth::Chosen,
         };
         let max_scratch = self.max_scratch.unwrap_or(u64::MAX);

@@ -6,7 +6,7 @@ use anyhow::Result;
 use indicatif::ProgressBar;
 use pollster::block_on;
 use rayon::prelude::*;
-use wgemm::{EngineOptions, Preferences};
+use wgemm::{DType, EngineOptions, Preferences};
 
 use crate::check::{self, Breadth, Checker, Tally};
 use crate::list::Listed;
@@ -18,6 +18,16 @@ pub struct Job {
     pub max_scratch: u64,
     /// What reproduces a failure, with its problem added.
     pub command: String,
+}
+
+/// The list that runs when none is given.
+pub fn self_check() -> String {
+    let formats = DType::ALL.iter().filter(|dtype| dtype.block_len() > 1);
+    // Matrix units and one row take turns, so that each format costs one kernel.
+    let lines = formats.zip([20, 1].into_iter().cycle()).map(|(dtype, m)| {
+        format!("--reset --data=wild --dt=f16:{dtype}:f32 {m}x256:256x40n\"{dtype}\"\n")
+    });
+    include_str!("self_check.txt").to_owned() + &String::from_iter(lines)
 }
 
 pub fn options() -> EngineOptions {
@@ -57,7 +67,8 @@ impl Job {
 fn compile_ahead(checker: &Checker<'_>, listed: &Listed) {
     let Checker { engine, preferences, breadth, .. } = *checker;
     let Ok(case) = &listed.case else { return };
-    let algorithms = check::algorithms(engine, case, preferences, breadth).unwrap_or_default();
+    let algorithms =
+        check::algorithms(engine, case, preferences, breadth.of(listed)).unwrap_or_default();
     algorithms.into_par_iter().for_each(|algorithm| {
         _ = engine.plan_with(&case.desc(), &preferences.algorithm(algorithm).own_scratch());
     });

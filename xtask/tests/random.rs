@@ -6,8 +6,10 @@ use common::*;
 use proptest::prelude::*;
 use proptest::test_runner::{RngSeed, TestRunner};
 use wgemm::DType::*;
-use wgemm::{Argument, BinaryOp, DType, Engine, Matrix, Of, PostOp, Preferences, Sums, Table};
-use xtask::case::Case;
+use wgemm::{
+    Argument, Axis, BinaryOp, DType, Engine, Math, Matrix, Of, PostOp, Preferences, Sums, Table,
+};
+use xtask::case::{Case, Data};
 use xtask::check::{Breadth, algorithms};
 
 /// Axes in any order, each perhaps padded, and in an input perhaps with no stride at all.
@@ -35,6 +37,7 @@ fn with_blocks(mut case: Case, dtype: DType, blocks: u64) -> Case {
     };
     let [_, m, n, _] = case.sizes();
     case.matrices = [resized(a, a.dtype(), m), resized(b, dtype, n).transposed(), c];
+    case.ranges.retain(|&(axis, _)| axis != Axis::K);
     case.offsets[1] = case.offsets[1] % 2 * dtype.block_len();
     case.tables.retain(|(argument, ..)| {
         !matches!(argument, Argument::Scale(Of::A | Of::B) | Argument::ZeroPoint(Of::A | Of::B))
@@ -43,7 +46,7 @@ fn with_blocks(mut case: Case, dtype: DType, blocks: u64) -> Case {
 }
 
 /// Without each optional part for which `kept` is false. A failure shrinks to the parts that it needs.
-fn simplified(mut case: Case, kept: [bool; 24]) -> Case {
+fn simplified(mut case: Case, kept: [bool; 32]) -> Case {
     let mut keeps = kept.into_iter();
     let mut keep = || keeps.next().unwrap();
     case.tables.retain(|_| keep());
@@ -52,13 +55,17 @@ fn simplified(mut case: Case, kept: [bool; 24]) -> Case {
     case.offsets = case.offsets.map(|offset| if keep() { offset } else { 0 });
     case.beta = if keep() { case.beta } else { 0.0 };
     case.one_buffer &= keep();
+    case.invariant &= keep();
+    case.math = if keep() { case.math } else { Math::Strict };
+    case.data = if keep() { case.data } else { Data::Ordinary };
+    case.ranges.retain(|_| keep());
     case
 }
 
 fn any_case(seed: u64) -> impl Strategy<Value = Case> {
     let formats = prop::sample::select(Vec::from_iter(block_formats()));
     let blocks = prop::option::weighted(0.25, (formats, 1..4u64));
-    (any::<u64>().no_shrink(), blocks, prop::array::uniform24(prop::bool::weighted(0.95))).prop_map(
+    (any::<u64>().no_shrink(), blocks, prop::array::uniform32(prop::bool::weighted(0.95))).prop_map(
         move |(drawn, blocks, kept)| {
             let case = simplified(random_case(drawn ^ seed), kept);
             blocks.map_or(case.clone(), |(dtype, blocks)| with_blocks(case, dtype, blocks))
@@ -134,6 +141,12 @@ fn random_case(seed: u64) -> Case {
     case.sums = [None, None, None, Some(Sums::RowsOfA), Some(Sums::ColumnsOfB)][random.usize(..5)];
     case.offsets = [0; 3].map(|_| [0, 0, 32, random.u64(1..9)][random.usize(..4)]);
     case.one_buffer = random.u8(..5) == 0;
+    case.data = if random.u8(..3) == 0 { Data::Wild } else { Data::Ordinary };
+    case.math = [Math::Strict, Math::Strict, Math::F16, Math::Split][random.usize(..4)];
+    case.invariant = random.u8(..6) == 0;
+    let ranged = [Axis::M, Axis::N, Axis::K].into_iter().filter(|_| random.u8(..10) == 0);
+    // From half of the size, so that a range needs few kernels.
+    case.ranges = Vec::from_iter(ranged.map(|axis| (axis, case.size(axis).div_ceil(2))));
     case
 }
 

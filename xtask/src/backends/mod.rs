@@ -85,16 +85,7 @@ impl Check {
             Self::Fxc => compilers::fxc(),
             Self::Dxc => compilers::dxc(),
             Self::Tint => compilers::tint(),
-            Self::Msl => {
-                let mut passed = short_lists(Rig::Msl)?;
-                // Where the driver may choose, the same kernel meets subgroups of either size.
-                for device in [["--as=h200", "32"], ["--as=amd", "32"], ["--as=amd", "64"]] {
-                    let args = ["verify", "--on=msl", device[0], "--subgroup-size", device[1]];
-                    let problems = ["--dt=f16,s8:s8:s32", "--wtag=ba", "40x304:304x72"];
-                    passed &= xtask(&[&args[..], &[&entries("matrix16")], &problems].concat())?;
-                }
-                Ok(passed)
-            }
+            Self::Msl => Ok(short_lists(Rig::Msl)? & sixteen_by_sixteen()?),
             Self::Wine => short_lists(Rig::Wine),
             Self::Chromium => on_the_web(Rig::Chromium),
             Self::Dawn => on_the_web(Rig::Dawn),
@@ -112,6 +103,29 @@ impl Check {
     }
 }
 
+/// The kernels on 16×16 matrices, which no other rig can run.
+fn sixteen_by_sixteen() -> Result<bool> {
+    let verify = |device: &str, entries: &str, problems: &str| {
+        let words = ["verify --on=msl", device, entries, problems].map(str::split_whitespace);
+        xtask(&Vec::from_iter(words.into_iter().flatten()))
+    };
+    let bare = "--wtag=ba --dt=f16,s8:s8:s32 20x304:304x72";
+    let short_k = "--dt=f16 --wtag=ba 70x24:24x72";
+    let guarded = "--data=wild --wtag=ba --dt=bf16:bf16:f32 20x304:304x72";
+    let few =
+        "--algorithm=matrix16-32x32x64,matrix16i-16x64x64,sliced16-16x64x256,shallow16-256x32x32";
+
+    let mut passed = verify("--as=h200", &entries(&["matrix16", "sliced16"]), bare)?;
+    passed &= verify("--as=h200", &entries(&["shallow16"]), short_k)?;
+    passed &= verify("--as=h200", &entries(&["sliced16q"]), "--dt=f16:q4_k:f32 20x768:768x120")?;
+    passed &= verify("--as=h200", few, guarded)?;
+    // Where the driver may choose, the same kernel meets subgroups of either size.
+    for device in ["--as=amd --subgroup-size=32", "--as=amd --subgroup-size=64"] {
+        passed &= verify(device, few, &[bare, short_k, guarded].join(" --reset "))?;
+    }
+    Ok(passed)
+}
+
 fn on_the_web(rig: Rig) -> Result<bool> {
     Ok(short_lists(rig)? & rigs::web::run(rig, &Request::Errors)?)
 }
@@ -119,13 +133,13 @@ fn on_the_web(rig: Rig) -> Result<bool> {
 /// The self-check, and then every entry that the rig's device has.
 fn short_lists(rig: Rig) -> Result<bool> {
     let on = format!("--on={rig}");
-    Ok(xtask(&["verify", &on])? & xtask(&["verify", &on, &entries(""), &batch("entries.txt")])?)
+    Ok(xtask(&["verify", &on])? & xtask(&["verify", &on, &entries(&[""]), &batch("entries.txt")])?)
 }
 
-/// The flag that names each entry that starts with `prefix`.
-fn entries(prefix: &str) -> String {
+/// The flag that names each entry that starts with one of `prefixes`.
+fn entries(prefixes: &[&str]) -> String {
     let planner = Preset::H200.planner();
-    let names = planner.entry_names().filter(|name| name.starts_with(prefix));
+    let names = planner.entry_names().filter(|name| prefixes.iter().any(|it| name.starts_with(it)));
     format!("--algorithm={}", Vec::from_iter(names).join(","))
 }
 
