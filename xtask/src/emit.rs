@@ -24,7 +24,8 @@ impl<'a> Shader<'a> {
     pub fn new(wgsl: &str, entry_point: &'a str, device: &'a Capabilities) -> Result<Self> {
         let has_immediates = device.features.contains(Features::IMMEDIATES);
         let immediate_bytes = if has_immediates { device.limits.max_immediate_size } else { 0 };
-        let module = BinaryKernel::new(wgsl, entry_point)?.module(immediate_bytes)?;
+        let module =
+            BinaryKernel::new(wgsl, entry_point)?.module(device.backend, immediate_bytes)?;
         let mut validator =
             Validator::new(ValidationFlags::all(), naga::valid::Capabilities::all());
         let info = validator.validate(&module)?;

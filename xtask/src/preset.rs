@@ -28,6 +28,7 @@ pub enum Preset {
 
 const MATRICES: Features = Features::EXPERIMENTAL_COOPERATIVE_MATRIX
     .union(Features::SHADER_F16)
+    .union(Features::SHADER_I16)
     .union(Features::SUBGROUP)
     .union(Features::SUBGROUP_BARRIER);
 

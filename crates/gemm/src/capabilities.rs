@@ -242,7 +242,7 @@ pub fn recommend<L>(adapter: &wgpu::Adapter, descriptor: &mut wgpu::wgt::DeviceD
         && descriptor.experimental_features.is_enabled()
         && adapter.features().contains(MATRIX_FEATURES)
     {
-        wanted |= MATRIX_FEATURES | Features::SUBGROUP_BARRIER;
+        wanted |= MATRIX_FEATURES | Features::SUBGROUP_BARRIER | Features::SHADER_I16;
     }
     descriptor.required_features |= wanted & adapter.features();
 

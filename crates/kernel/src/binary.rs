@@ -109,12 +109,16 @@ impl BinaryKernel {
         *self.program.code.lock() = None;
     }
 
-    /// The module as wgpu gets it on a device with `immediate_bytes` of immediates, for tools that
-    /// translate it themselves.
-    pub fn module(&self, immediate_bytes: u32) -> Result<wgpu::naga::Module, CompileError> {
+    /// The module as wgpu gets it on a device of `backend` with `immediate_bytes` of immediates, for
+    /// tools that translate it themselves.
+    pub fn module(
+        &self,
+        backend: wgpu::Backend,
+        immediate_bytes: u32,
+    ) -> Result<wgpu::naga::Module, CompileError> {
         let parsed = self.take_parsed()?;
         let immediates = parsed.scalar_bytes <= immediate_bytes;
-        Ok(parsed.into_module(immediates))
+        Ok(parsed.into_module(backend, immediates))
     }
 
     /// Compiles this kernel for a device, and stays usable.

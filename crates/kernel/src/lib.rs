@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 
 mod argument;
+mod barriers;
 mod binary;
 mod cache;
 mod capture;

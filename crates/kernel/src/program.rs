@@ -39,7 +39,8 @@ impl<'a> ProgramList<'a> {
             let parsed = binary.take_parsed()?;
             let immediates = parsed.scalar_bytes <= self.runtime.immediate_bytes();
             let scalar_binding = (!immediates).then_some(parsed.scalar_binding);
-            let module = self.module(binary, parsed.into_module(immediates)).map_err(refused)?;
+            let module = parsed.into_module(self.runtime.backend(), immediates);
+            let module = self.module(binary, module).map_err(refused)?;
             self.built.push(Built { origin: binary.clone(), module, scalar_binding });
         }
         self.pipeline(binary, &self.built[index]).map_err(refused)

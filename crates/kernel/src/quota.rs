@@ -18,10 +18,9 @@ static LIVE: AtomicU32 = AtomicU32::new(0);
 #[derive(Debug)]
 pub(crate) struct Lease(());
 
-/// Whether a device's bind groups need leases.
-pub(crate) fn applies_to(device: &wgpu::Device) -> bool {
-    let wgpu::AdapterInfo { backend, device_type, .. } = device.adapter_info();
-    backend == wgpu::Backend::Vulkan && device_type == wgpu::DeviceType::Cpu
+/// Whether bind groups need leases on an adapter.
+pub(crate) fn applies_to(adapter: &wgpu::AdapterInfo) -> bool {
+    adapter.backend == wgpu::Backend::Vulkan && adapter.device_type == wgpu::DeviceType::Cpu
 }
 
 impl Lease {

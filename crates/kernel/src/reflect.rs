@@ -3,7 +3,7 @@
 use naga::valid::{Capabilities, FunctionInfo, ValidationFlags, Validator};
 use naga::{AddressSpace, GlobalVariable, Module, Scalar, StorageAccess, TypeInner};
 
-use crate::{Arg, ArgType, CompileError, PRELUDE, Parameter};
+use crate::{Arg, ArgType, CompileError, PRELUDE, Parameter, barriers};
 
 /// What one entry point takes.
 #[derive(Debug)]
@@ -88,7 +88,10 @@ impl Parsed {
     }
 
     /// The module to give to a device.
-    pub fn into_module(mut self, immediates: bool) -> Module {
+    pub fn into_module(mut self, backend: wgpu::Backend, immediates: bool) -> Module {
+        if backend == wgpu::Backend::Vulkan {
+            barriers::order_workgroup_memory(&mut self.module);
+        }
         for &handle in self.scalars.iter().filter(|_| immediates) {
             let global = self.module.global_variables.get_mut(handle);
             global.space = AddressSpace::Immediate;

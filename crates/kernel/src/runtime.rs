@@ -22,6 +22,7 @@ struct Shared {
     device: wgpu::Device,
     queue: wgpu::Queue,
     limits: wgpu::Limits,
+    backend: wgpu::Backend,
     has_quota: bool,
     driver_cache: Mutex<Option<wgpu::PipelineCache>>,
     /// The buffer that scalars are going into, and how much of it is taken.
@@ -34,11 +35,13 @@ impl Runtime {
     /// Wraps `device` and its queue. With `Features::IMMEDIATES` launches are cheaper, and with
     /// `Features::PIPELINE_CACHE` saved kernels include the driver's machine code.
     pub fn new(device: &wgpu::Device, queue: &wgpu::Queue) -> Self {
+        let adapter = device.adapter_info();
         Self(Arc::new(Shared {
             device: device.clone(),
             queue: queue.clone(),
             limits: device.limits(),
-            has_quota: quota::applies_to(device),
+            backend: adapter.backend,
+            has_quota: quota::applies_to(&adapter),
             driver_cache: Mutex::new(None),
             uniforms: Mutex::new(None),
         }))
@@ -159,6 +162,10 @@ impl Runtime {
         let descriptor =
             wgpu::BufferDescriptor { label: None, size, usage, mapped_at_creation: false };
         self.capture(|device| device.create_buffer(&descriptor))
+    }
+
+    pub(crate) fn backend(&self) -> wgpu::Backend {
+        self.0.backend
     }
 
     /// Room for one more bind group, on a device that limits them.

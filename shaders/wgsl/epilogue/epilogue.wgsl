@@ -13,18 +13,39 @@
 // The rounds go in equal groups, whose size is a power of two.
 const ROUNDS_TOGETHER = min(MOST_ROUNDS_TOGETHER, 1u << countTrailingZeros(ROUNDS));
 
-// The inputs of all these rounds are fetched first, so that the waits for them overlap.
-fn store_rounds(tile: Tile, first: u32) {
-    var inputs: array<array<Inputs, QUADS>, ROUNDS_TOGETHER>;
+alias InputsOfRounds = array<array<Inputs, QUADS>, ROUNDS_TOGETHER>;
+
+// With `guarded`, nothing is fetched for the quads that are outside C.
+fn fetch_rounds(tile: Tile, first: u32, guarded: bool) -> InputsOfRounds {
+    var inputs: InputsOfRounds;
     #pragma unroll
     for (var r = 0u; r < ROUNDS_TOGETHER; r++) {
         #pragma unroll
         for (var i = 0u; i < QUADS; i++) {
-            let at = tile.corner + place(first + r, i);
-            // Past C's edge, reads are clamped onto elements that another thread may be writing.
-            if !INPUTS_MAY_BE_C || is_in_bounds(tile, at) {
-                inputs[r][i] = fetch_inputs(tile, at);
+            let in_tile = place(first + r, i);
+            let is_inside = select(in_tile.x != NOWHERE.x, is_in_bounds(tile, tile.corner + in_tile), guarded);
+            if !INPUTS_MAY_BE_C || is_inside {
+                inputs[r][i] = fetch_inputs(tile, tile.corner + in_tile);
             }
+        }
+    }
+    return inputs;
+}
+
+// The inputs of all these rounds are fetched first, so that the waits for them overlap.
+fn store_rounds(tile: Tile, first: u32) {
+    var inputs: InputsOfRounds;
+    if !INPUTS_MAY_BE_C {
+        inputs = fetch_rounds(tile, first, false);
+    } else if MOST_ROUNDS_TOGETHER == 1u {
+        // Past C's edge, reads would be clamped onto elements that another thread may be writing.
+        inputs = fetch_rounds(tile, first, true);
+    } else {
+        // A load in a branch of its own is waited for at once. So a whole tile takes one branch for all.
+        if is_in_bounds(tile, tile.corner + vec2u(TILE_M, TILE_N) - 1u) && (!READS_C || needs_old_c()) {
+            inputs = fetch_rounds(tile, first, false);
+        } else {
+            inputs = fetch_rounds(tile, first, true);
         }
     }
     #pragma unroll
@@ -63,13 +84,16 @@ fn finish_quad(tile: Tile, at: vec2u, sum: vec4<Accumulator>) {
     c_store_quad(tile, at, apply_nodes(sum, arrived(tile, at, fetch_inputs(tile, at))));
 }
 
-// The words that hold C's elements before the call, if a node needs them. Nothing here may use them, or
-// the thread would wait for each quad's load before it starts the next.
+// With a beta of zero, C may hold anything, and is not read.
+fn needs_old_c() -> bool {
+    return ALWAYS_READS_C || params.beta != 0.0;
+}
+
+// The words that hold C's elements before the call, if a node needs them.
 fn fetch_old_c(tile: Tile, at: vec2u) -> vec4u {
     var words = vec4u();
     if READS_C {
-        // With a beta of zero, C may hold anything, and is not read.
-        if ALWAYS_READS_C || params.beta != 0.0 {
+        if needs_old_c() {
             words = c_fetch_words(tile, at);
         }
     }

@@ -152,7 +152,7 @@ fn write_changes(runtime: &Runtime, slice: BufferSlice<'_>, before: &[u8], after
 fn to_cpp(msl: &str) -> String {
     let rewrites = [
         // Literals of type half.
-        (r"(\d)h\b", "${1}f16"),
+        (r"\b(\d[\d.]*(e-?\d+)?)h\b", "half($1)"),
         // naga gives an array of unknown length one element, which the sanitizer would hold it to.
         (r"(?m)^typedef (.*) (\w+)\[1\];", "typedef $1 $2[];"),
         // The entry point's parameters take their values from the host, as defaults.

@@ -48,6 +48,7 @@ pub enum Element {
     /// This many words, which are one aligned vector of the operand.
     Vector(u32),
     Half,
+    Short,
     Atomic,
 }
 
@@ -83,7 +84,7 @@ impl Element {
     pub fn bytes(self) -> u64 {
         match self {
             Self::Vector(words) => 4 * u64::from(words),
-            Self::Word | Self::Half | Self::Atomic => 4,
+            Self::Word | Self::Half | Self::Short | Self::Atomic => 4,
         }
     }
 
@@ -94,6 +95,7 @@ impl Element {
             Self::Vector(4) => ("vec4u", "bindings/vec4u.wgsl"),
             Self::Word | Self::Vector(_) => ("u32", "bindings/u32.wgsl"),
             Self::Half => ("f16", "bindings/f16.wgsl"),
+            Self::Short => ("u16", "bindings/u16.wgsl"),
             Self::Atomic => ("atomic<u32>", "bindings/atomic.wgsl"),
         }
     }

@@ -1,10 +1,12 @@
 //! From a problem and an entry to the configurations of its kernels.
 
+use wgpu::Features;
+
 use super::binding::{Access, Binding, Element, Port};
 use super::config::{Body, KernelConfig, Product, Target};
 use super::epilogue::{self, Encoding, Node};
 use super::guard::Guard;
-use super::loader::Loader;
+use super::loader::{Fetch, Loader};
 use super::mainloop::Entry;
 use super::role::Role;
 use super::stages::{Preparation, Reduction};
@@ -89,7 +91,10 @@ impl Configurator<'_> {
         let Prepare { source, target, axes: [_, along], narrowed, .. } = prepare;
         let loader = match narrowed {
             Some(_) => self.loader(source, *along, 8),
-            None => Loader::strided(source.dtype.widest_vector() as u32),
+            None => Loader {
+                fetch: Fetch::without_alignment(source, *along),
+                ..Loader::strided(source.dtype.widest_vector() as u32)
+            },
         };
         let preparation = Preparation::new(loader, prepare, self.problem.extents[*along]);
         let mut ports = vec![
@@ -124,6 +129,9 @@ impl Configurator<'_> {
             _ if has_aligned_quads => Element::Vector(bits / 8),
             _ if bits == 32 => Element::Word,
             DType::F16 if self.target().has_f16 => Element::Half,
+            _ if bits == 16 && self.capabilities.features.contains(Features::SHADER_I16) => {
+                Element::Short
+            }
             _ => Element::Atomic,
         };
         output(view, element)
@@ -185,7 +193,7 @@ fn make_shareable(ports: &mut [Port], views: &[View]) {
         if let Binding::Own { element, shareable, .. } = &mut port.binding {
             *shareable = true;
             // A shared binding holds words, so halves are stored as on a device without f16.
-            if *element == Element::Half {
+            if matches!(element, Element::Half | Element::Short) {
                 *element = Element::Atomic;
             }
         }

@@ -17,10 +17,20 @@ pub struct Loader {
     pub k_major: bool,
     /// The elements in a vector: a power of two, and at least 4.
     pub width: u32,
-    /// Whether a vector is one aligned load, or in blocks a few wide ones. If not, any strides will do.
-    pub contiguous: bool,
+    pub fetch: Fetch,
     /// A vector of blocks may be in several pieces along K, which share their bytes.
     pub pieces: u32,
+}
+
+/// How a vector is loaded. For a format without blocks, each has a file in `loaders/`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Fetch {
+    /// With one aligned load, or in blocks a few wide ones.
+    Contiguous,
+    /// Word by word. Its elements are neighbours, and narrower than a word.
+    Unaligned,
+    /// Element by element, at any strides. Blocks are loaded word by word.
+    Strided,
 }
 
 /// What a main loop wants its quads as. Each has a file in `converters/`.
@@ -43,16 +53,27 @@ pub struct Input<'a> {
     is_wide: bool,
 }
 
+impl Fetch {
+    /// The best way to load a vector along `axis` that may start anywhere.
+    pub fn without_alignment(view: &View, axis: usize) -> Self {
+        let shares_words = view.dtype.unit_bits() < 32 && !view.dtype.is_blocks();
+        if shares_words && view.strides[axis] == 1 { Self::Unaligned } else { Self::Strided }
+    }
+}
+
 impl Loader {
     /// Reads `width` neighbours along K one by one.
     pub const fn strided(width: u32) -> Self {
-        Self { k_major: true, width, contiguous: false, pieces: 1 }
+        Self { k_major: true, width, fetch: Fetch::Strided, pieces: 1 }
     }
 
     /// The element of the binding that it reads a `dtype` through.
     pub fn element(&self, dtype: DType) -> Element {
         let bytes = dtype.blocks().map_or(dtype.bytes(self.width.into()), |it| it.load_bytes());
-        if self.contiguous { Element::Vector(bytes as u32 / 4) } else { Element::Word }
+        match self.fetch {
+            Fetch::Contiguous => Element::Vector(bytes as u32 / 4),
+            Fetch::Unaligned | Fetch::Strided => Element::Word,
+        }
     }
 }
 
@@ -65,17 +86,21 @@ impl Configurator<'_> {
             // A wide load may reach past a block, but not past an operand that ends on its boundary.
             let ends_on_load =
                 view.bytes(&self.problem.extents).is_multiple_of(blocks.load_bytes());
-            let contiguous = most >= 16 && view.aligned && ends_on_load;
-            return Loader { contiguous, ..Loader::strided(most.max(4) as u32) };
+            let is_wide = most >= 16 && view.aligned && ends_on_load;
+            let fetch = if is_wide { Fetch::Contiguous } else { Fetch::Strided };
+            return Loader { fetch, ..Loader::strided(most.max(4) as u32) };
         }
         let narrowest = (32 / view.dtype.unit_bits()).max(4);
         let groups = self.problem.loop_tables(view.role.owner()).filter_map(|it| it.group(axis));
         let within_groups = groups.map(power_of_two_in).filter(|&width| width >= narrowest);
         let most = within_groups.fold(most, u64::min).max(4);
         let aligned = most.min(self.problem.aligned_width(view, axis, self.extents, self.window));
-        let contiguous = aligned >= narrowest;
-        let width = if contiguous { aligned } else { most.min(8) };
-        Loader { k_major: axis == K, width: width as u32, contiguous, pieces: 1 }
+        let (fetch, width) = match Fetch::without_alignment(view, axis) {
+            _ if aligned >= narrowest => (Fetch::Contiguous, aligned),
+            Fetch::Unaligned if most >= narrowest => (Fetch::Unaligned, most),
+            _ => (Fetch::Strided, most.min(8)),
+        };
+        Loader { k_major: axis == K, width: width as u32, fetch, pieces: 1 }
     }
 }
 
@@ -86,15 +111,19 @@ impl<'a> Input<'a> {
 
     /// As the wide path reads it: the caller's own elements, a quad at a time, in f32.
     pub fn wide(kernel: &'a KernelConfig, of: Of) -> Self {
-        let contiguous = match (kernel.port(Role::Wide(of)), &kernel.body) {
+        let is_contiguous = match (kernel.port(Role::Wide(of)), &kernel.body) {
             (Some(original), _) => original.element() != Some(Element::Word),
             (None, Body::Product(product)) => {
                 let (main, dtype) = (product.loaders[of as usize], kernel.matrix(of).dtype);
-                main.k_major && main.contiguous && !dtype.is_blocks() && dtype.unit_bits() >= 8
+                main.k_major
+                    && main.fetch == Fetch::Contiguous
+                    && !dtype.is_blocks()
+                    && dtype.unit_bits() >= 8
             }
             (None, _) => false,
         };
-        let loader = Loader { contiguous, ..Loader::strided(4) };
+        let fetch = if is_contiguous { Fetch::Contiguous } else { Fetch::Strided };
+        let loader = Loader { fetch, ..Loader::strided(4) };
         Self { is_wide: true, ..Self::new(kernel, of, loader, Converter::F32) }
     }
 
@@ -128,7 +157,7 @@ impl<'a> Input<'a> {
 
     /// With `scales_late`, which needs [`Self::has_one_scale`], f32 quads come without their scale.
     pub fn compose_with_late_scales(&self, source: &mut Source, scales_late: bool) {
-        let (dtype, Loader { k_major, width, contiguous, pieces }) = (self.dtype(), self.loader);
+        let (dtype, Loader { k_major, width, fetch, pieces }) = (self.dtype(), self.loader);
         let has_table = |role| self.kernel.loop_table(role).is_some();
         let is_copied = self.kernel.port(Role::Wide(self.of)).is_some();
         let narrowing = self.kernel.guard().map(|guard| guard.inputs[self.of as usize]);
@@ -160,10 +189,12 @@ impl<'a> Input<'a> {
             let is_aligned = blocks.alignment >= self.loader.element(dtype).bytes();
             scope.constant("BLOCKS_ARE_ALIGNED", is_aligned);
             scope.include("loaders/blocks.wgsl").include("loaders/byte_range.wgsl");
-        } else if contiguous {
-            scope.include("loaders/elements.wgsl").include("loaders/contiguous.wgsl");
         } else {
-            scope.include("loaders/elements.wgsl").include("loaders/strided.wgsl");
+            scope.include("loaders/elements.wgsl").include(match fetch {
+                Fetch::Contiguous => "loaders/contiguous.wgsl",
+                Fetch::Unaligned => "loaders/unaligned.wgsl",
+                Fetch::Strided => "loaders/strided.wgsl",
+            });
         }
         scope.include(match self.converter {
             Converter::F32 => "converters/f32.wgsl",

@@ -21,5 +21,6 @@ pub use binding::{Binding, Shareable};
 pub use config::{Body, KernelConfig};
 pub use configure::Configurator;
 pub use guard::Guard;
+pub use loader::Fetch;
 pub use role::{GATHERED, MAX_PORTS, names};
 pub use stages::{PREPARE_THREADS, Preparation};

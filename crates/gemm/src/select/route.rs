@@ -8,7 +8,7 @@ use crate::capabilities::Capabilities;
 use crate::describe::{Argument, Of, ScratchKey};
 use crate::error::{Error, Result, within};
 use crate::kernels::mainloop::{Entry, MainLoop, UNSPLIT_K};
-use crate::kernels::{PREPARE_THREADS, Preparation};
+use crate::kernels::{Fetch, PREPARE_THREADS, Preparation};
 use crate::problem::{
     BATCH_AXES, Extents, K, M, N, Prepare, Problem, Source, Staged, View, Window, batches,
     longest_line,
@@ -34,8 +34,8 @@ pub struct Route {
     /// The views that reach the epilogue through one binding of scratch, by index.
     pub gathered: Vec<usize>,
     summary: catalog::Problem,
-    /// Whether A and B must be read an element at a time.
-    strided: [bool; 2],
+    /// How A and B can be loaded, at best.
+    fetches: [Fetch; 2],
     /// The bytes that memory could move while the preparing stages run.
     streamed: u64,
     room: u64,
@@ -127,8 +127,13 @@ impl Route {
             operands,
             output_bytes: problem.matrix(Of::C).dtype.element_bytes(),
         };
-        let strided = [Of::A, Of::B]
-            .map(|of| widths[of as usize] < 4 && !problem.matrix(of).dtype.is_blocks());
+        let fetches = problem.inputs().each_ref().map(|view| {
+            let along = view.axes()[usize::from(view.is_k_major())];
+            match widths[view.role.owner() as usize] >= 4 || view.dtype.is_blocks() {
+                true => Fetch::Contiguous,
+                false => Fetch::without_alignment(view, along),
+            }
+        });
         let route = Self {
             slice_length: partials(problem, &window).1,
             k_windows: Window::count(extents, &window, K..7).max(1),
@@ -138,7 +143,7 @@ impl Route {
             window,
             gathered,
             summary,
-            strided,
+            fetches,
             room,
             align: capabilities.piece_align(),
             least_scratch,
@@ -262,7 +267,7 @@ impl catalog::Route<&'static dyn MainLoop> for Route {
         match suitability::refusal(entry, &self.staged, self.summation) {
             Some(reason) => Err(reason),
             None => {
-                Ok(suitability::adjusted(entry, &self.staged.problem, &self.summary, self.strided))
+                Ok(suitability::adjusted(entry, &self.staged.problem, &self.summary, self.fetches))
             }
         }
     }

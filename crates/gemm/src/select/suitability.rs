@@ -6,8 +6,8 @@ use super::Profile;
 use super::invariance::Summation;
 use crate::capabilities::Capabilities;
 use crate::describe::Of;
-use crate::kernels::Guard;
 use crate::kernels::mainloop::{ENTRIES, Entry, MainLoop, NAIVE, Reading};
+use crate::kernels::{Fetch, Guard};
 use crate::problem::{K, Problem, Staged};
 
 pub fn entries(capabilities: &Capabilities, profile: &Profile) -> Vec<Entry> {
@@ -44,26 +44,32 @@ pub fn refusal(
     }
 }
 
-/// An entry's coefficients, with what this problem's operands cost to read. `strided` says whether
-/// A and B must be loaded an element at a time.
+/// An entry's coefficients, with what this problem's operands cost to read in these ways.
 pub fn adjusted(
     entry: &Entry,
     problem: &Problem,
     summary: &catalog::Problem,
-    strided: [bool; 2],
+    fetches: [Fetch; 2],
 ) -> Coefficients {
-    let reading = |of: Of| Reading {
+    let reading = |of: Of, strided: bool| Reading {
         of,
         dtype: problem.matrix(of).dtype,
         k_major: summary.operands[of as usize].layout == Layouts::K_MAJOR,
-        strided: strided[of as usize],
+        strided,
         share: 64.0 / entry.shape.tile[1 - of as usize] as f32,
     };
-    let [of_a, of_b] = [Of::A, Of::B].map(|of| entry.payload.slowdown(&reading(of)));
+    let [of_a, of_b] = [Of::A, Of::B].map(|of| {
+        let slowdown = |strided: bool| entry.payload.slowdown(&reading(of, strided));
+        match fetches[of as usize] {
+            Fetch::Contiguous => slowdown(false),
+            Fetch::Unaligned => 0.6 * slowdown(false) + 0.4 * slowdown(true),
+            Fetch::Strided => slowdown(true),
+        }
+    });
     let slowdown = 1.0 + of_a + of_b;
     // Split math walks along K once more for each low term.
     let walks = Guard::of(problem).filter(|_| problem.is_split()).map_or(1, |it| it.walks()) as f32;
-    let lengthening = walks * entry.payload.lengthening(problem, strided[1]);
+    let lengthening = walks * entry.payload.lengthening(problem);
     let mut model = entry.model;
     model.step_us *= slowdown * lengthening;
     model.step_latency_us *= slowdown.sqrt() * lengthening;

@@ -97,12 +97,6 @@ impl MainLoop for Gemv {
         }
     }
 
-    /// A strided vector has at most 8 elements, so one that is made to be longer takes several turns.
-    fn lengthening(&self, _problem: &Problem, strided: bool) -> f32 {
-        let turns = (self.depth() as f32 / 8.0).max(1.0);
-        if strided { turns.sqrt() } else { 1.0 }
-    }
-
     fn footprint(&self, problem: &Problem) -> Footprint {
         Footprint {
             accumulators: self.grid.accumulators(),

@@ -175,7 +175,7 @@ impl MainLoop for Mma {
         }
     }
 
-    fn lengthening(&self, problem: &Problem, _strided: bool) -> f32 {
+    fn lengthening(&self, problem: &Problem) -> f32 {
         problem.k_group(false).map_or(1.0, |group| 1.0 + 40.0 / group as f32)
     }
 

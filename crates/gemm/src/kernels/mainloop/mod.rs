@@ -96,8 +96,8 @@ pub trait MainLoop: Debug + Sync {
     fn slowdown(&self, reading: &Reading) -> f32;
 
     /// What multiplies the whole of a step's time, its waits too: folding integer sums at each group,
-    /// for one. `strided` says whether B must be loaded an element at a time.
-    fn lengthening(&self, _problem: &Problem, _strided: bool) -> f32 {
+    /// for one.
+    fn lengthening(&self, _problem: &Problem) -> f32 {
         1.0
     }
 

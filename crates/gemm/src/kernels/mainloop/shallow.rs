@@ -89,7 +89,7 @@ impl MainLoop for Shallow {
     }
 
     /// A round stores short pieces of rows. Those are slow where they cover only parts of memory's sectors.
-    fn lengthening(&self, problem: &Problem, _strided: bool) -> f32 {
+    fn lengthening(&self, problem: &Problem) -> f32 {
         let c = problem.matrix(Of::C);
         if c.aligned && c.dtype.bytes(c.strides[M]).is_multiple_of(SECTOR_BYTES) {
             1.0
