@@ -3,14 +3,15 @@
 
 fn schedule(workgroup_number: u32) -> Tile {
     let tiles = (params.m + TILE_M - 1u) / TILE_M;
-    let index = workgroup_number / params.slices;
+    let index_and_slice = divide(workgroup_number, params.slices);
+    let matrix_and_tile = divide(index_and_slice.x, tiles);
 
     var tile: Tile;
-    tile.exists = index / tiles < params.batches;
-    tile.batch = batch_position(index / tiles);
-    tile.corner = vec2u(index % tiles * TILE_M, 0u);
+    tile.exists = matrix_and_tile.x < params.batches;
+    tile.batch = batch_position(matrix_and_tile.x);
+    tile.corner = vec2u(matrix_and_tile.y * TILE_M, 0u);
     tile.bounds = vec3u(params.m, 1u, params.k);
-    tile.slice = workgroup_number % params.slices;
+    tile.slice = index_and_slice.y;
     tile.k_end = params.k;
     return tile;
 }

@@ -105,7 +105,9 @@ fn prepare(tile: Tile, line: u32) {
     let shift = min(14 - exponent_of(largest), 126);
 
     let loss = write_copy(tile, line, vectors, power_of_two(shift), is_finite);
-    atomicAdd(&line_loss[at.x], u32(ceil(loss)));
+    if loss > 0.0 {
+        atomicAdd(&line_loss[at.x], u32(ceil(loss)));
+    }
     workgroupBarrier();
     if at.y == 0u && line < tile.bounds.x {
         let total_loss = f32(atomicLoad(&line_loss[at.x])) * (WORST_LOSS / LOSS_PARTS);

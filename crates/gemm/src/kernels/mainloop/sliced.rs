@@ -150,8 +150,9 @@ impl MainLoop for Sliced {
         Fragments::folding(problem)
     }
 
+    /// Where registers are scarce, the compiler does better if it may move the loads.
     fn pins_loads(&self, _product: &Product) -> bool {
-        true
+        self.rows <= 16 && !(self.made_for.is_blocks() && self.depth > 64)
     }
 
     fn decodes_in_f16(&self, kernel: &KernelConfig) -> bool {
