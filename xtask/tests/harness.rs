@@ -236,6 +236,28 @@ fn bench_writes_json_and_a_chart_in_which_names_stay_text() {
 }
 
 #[test]
+fn bench_draws_a_line_through_problems_that_differ_only_in_their_rows() {
+    let folder = tempfile::tempdir().unwrap();
+    let svg = folder.path().join("out.svg");
+    let problems = "--dt=f32 16x8:8x8 1x8:8x8 4x8:8x8";
+    let (passed, output) = xtask(&format!("bench --svg={} {problems}", svg.display()), &[]);
+    assert!(passed, "{output}");
+    let chart = std::fs::read_to_string(svg).unwrap();
+    let has_even_steps = regex_lite::Regex::new(r#"points="56.0,\S+ 316.0,\S+ 576.0,"#).unwrap();
+    assert!(has_even_steps.is_match(&chart), "{chart}");
+}
+
+#[test]
+fn a_sweep_lists_the_worst_first() {
+    let (passed, output) = xtask("bench --limits=default --sweep=40:1 --match=^.{0,16}$", &[]);
+    assert!(passed, "{output}");
+    let table = output.lines().skip_while(|line| !line.contains("× floor")).skip(1);
+    let ratios = table.map_while(|line| line.split_whitespace().next()?.parse::<f32>().ok());
+    let ratios = Vec::from_iter(ratios);
+    assert!(ratios.len() > 1 && ratios.is_sorted_by(|a, b| a >= b), "{output}");
+}
+
+#[test]
 fn explain_writes_each_back_ends_files_without_an_adapter() {
     let starts: [(_, _, &[u8]); 4] = [
         ("apple", "metal", b"// language: metal"),
