@@ -10,7 +10,7 @@ use wgemm::{
     DType, Engine, EngineOptions, GemmDesc, HostMatrix, Matrix, Preferences, recommend, wgpu,
 };
 
-use crate::check::{self, Breadth, Checker, Tally};
+use crate::check::{self, Checker, Scope, Tally};
 use crate::list;
 
 #[wasm_bindgen]
@@ -36,7 +36,7 @@ pub enum Request {
 pub struct Verify {
     /// The text of a list.
     pub problems: String,
-    pub breadth: Breadth,
+    pub scope: Scope,
     pub max_scratch: u64,
     pub command: String,
     pub default_limits: bool,
@@ -74,15 +74,11 @@ async fn verify(request: Verify) -> Result<bool> {
     let engine = engine(request.default_limits, options).await?;
     print(&check::describe(engine.planner().capabilities()));
 
-    let checker = Checker {
-        engine: &engine,
-        preferences: Preferences::default().max_scratch(request.max_scratch),
-        breadth: &request.breadth,
-        execute: &check::submit,
-    };
-    let mut tally = Tally::default();
-    for listed in list::parse(&request.problems)? {
-        let outcomes = checker.listed(&listed, &request.command).await;
+    let preferences = Preferences::default().max_scratch(request.max_scratch);
+    let (problems, mut tally) = (list::parse(&request.problems)?, Tally::default());
+    for (listed, breadth) in problems.iter().zip(&request.scope.breadths(&engine, &problems)) {
+        let checker = Checker { engine: &engine, preferences, breadth, execute: &check::submit };
+        let outcomes = checker.listed(listed, &request.command).await;
         outcomes.into_iter().filter_map(|outcome| tally.add(outcome)).for_each(|line| print(&line));
     }
     print(&tally.to_string());
@@ -113,6 +109,8 @@ async fn errors() -> Result<()> {
     break_next_shader();
     let broken = engine.plan(&desc)?.algorithm();
     ensure!(heard_uncaptured().await?, "a kernel failed to build, and nobody was told");
+    // Its pipeline raises an error too, which may come later.
+    while heard_uncaptured().await? {}
     let sound = engine.plan_checked_async(&desc, &any).await.context("after a broken kernel")?;
     ensure!(sound.algorithm() != broken, "async planning took a kernel that failed to build");
     ensure!(engine.plan(&desc)?.algorithm() == sound.algorithm(), "the failure was forgotten");

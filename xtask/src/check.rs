@@ -26,9 +26,36 @@ pub enum Breadth {
     Named(Vec<String>),
     /// The best of each main loop.
     Families,
-    /// `Chosen` for a problem of a list that has a name, and otherwise `Families`.
-    SelfCheck,
     All,
+}
+
+/// Which candidates to check for each problem of a list.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Scope {
+    Everywhere(Breadth),
+    /// The chosen candidate for a problem that has a name, and otherwise the best of each main loop.
+    SelfCheck,
+    /// Each entry of the catalog once, on the first problem that it can run as it is.
+    EachEntry,
+}
+
+impl Scope {
+    pub fn breadths(&self, engine: &Engine, problems: &[Listed]) -> Vec<Breadth> {
+        let mut entries = BTreeSet::new();
+        let breadth = |listed: &Listed| match self {
+            Self::Everywhere(breadth) => breadth.clone(),
+            Self::SelfCheck if listed.name.is_some() => Breadth::Chosen,
+            Self::SelfCheck => Breadth::Families,
+            Self::EachEntry => {
+                let all = |case| algorithms(engine, case, Preferences::default(), &Breadth::All);
+                let all = listed.case.iter().flat_map(|case| all(case).unwrap_or_default());
+                let names = all.map(|algorithm| engine.planner().name(algorithm.id()));
+                let is_new = |name: &String| !name.contains('+') && entries.insert(name.clone());
+                Breadth::Named(names.filter(is_new).collect())
+            }
+        };
+        problems.iter().map(breadth).collect()
+    }
 }
 
 /// Runs one call, so that the next download sees its results.
@@ -61,17 +88,6 @@ pub struct Tally {
     skipped: usize,
 }
 
-impl Breadth {
-    /// What it means for one problem.
-    pub fn of(&self, listed: &Listed) -> &Self {
-        match self {
-            Self::SelfCheck if listed.name.is_some() => &Self::Chosen,
-            Self::SelfCheck => &Self::Families,
-            _ => self,
-        }
-    }
-}
-
 impl Checker<'_> {
     /// Checks a problem of a list. `command` would reproduce a failure, with the problem added.
     pub async fn listed(&self, listed: &Listed, command: &str) -> Vec<Outcome> {
@@ -81,7 +97,7 @@ impl Checker<'_> {
             Ok(case) if case.sizes()[3] > MAX_K => {
                 return vec![skipped(&format!("the reference takes a K of at most {MAX_K}"))];
             }
-            Ok(case) => Checker { breadth: self.breadth.of(listed), ..*self }.case(case).await,
+            Ok(case) => self.case(case).await,
             Err(reason) => return vec![skipped(reason)],
         };
         let outcome = |(name, outcome): (String, Result<f64>)| match outcome {

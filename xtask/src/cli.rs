@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use anyhow::{Result, bail, ensure};
 use clap::{Args, CommandFactory, Parser, Subcommand, ValueEnum};
 
-use crate::check::{self, Breadth};
+use crate::check;
 use crate::device::DeviceFlags;
 use crate::list::{self, Listed};
 use crate::preset::Preset;
@@ -36,17 +36,13 @@ enum Command {
         #[arg(long, value_name = "RIG")]
         on: Option<Rig>,
     },
-    /// Check products against a CPU reference; by default a self-check of about a minute
+    /// Check products against a CPU reference; by default a self-check of one or two minutes
     #[command(after_help = PROBLEMS)]
     Verify {
         #[command(flatten)]
         common: Common,
-        /// Check every candidate, not only the chosen one
-        #[arg(long)]
-        all_algorithms: bool,
-        /// Check only the candidates with these names, which `explain` lists
-        #[arg(long, value_name = "NAME", value_delimiter = ',', conflicts_with = "all_algorithms")]
-        algorithm: Vec<String>,
+        #[command(flatten)]
+        candidates: verify::Candidates,
         /// Run on this rig, and install what it needs
         #[arg(long, value_name = "RIG")]
         on: Option<Rig>,
@@ -163,19 +159,14 @@ impl Common {
         Ok((problems, built_in))
     }
 
-    fn job(&self, words: &[String], all: bool, names: Vec<String>) -> Result<verify::Job> {
+    fn job(&self, words: &[String], candidates: verify::Candidates) -> Result<verify::Job> {
         let (problems, built_in) = self.problems(words, "f32", &verify::self_check())?;
-        let breadth = match (all, built_in) {
-            _ if !names.is_empty() => Breadth::Named(names),
-            (true, _) => Breadth::All,
-            (false, true) => Breadth::SelfCheck,
-            (false, false) => Breadth::Chosen,
-        };
+        let scope = candidates.scope(built_in);
         let max_scratch = self.max_scratch.unwrap_or(u64::MAX);
         let rig =
             std::env::var(rigs::OUTER_RIG).map_or(String::new(), |rig| format!(" --on={rig}"));
         let command = format!("cargo xtask verify{}{rig}", self.device);
-        Ok(verify::Job { problems, breadth, max_scratch, command })
+        Ok(verify::Job { problems, scope, max_scratch, command })
     }
 }
 
@@ -203,8 +194,8 @@ pub fn run(args: Vec<String>) -> Result<ExitCode> {
             rigs::validation::xtask(&without_rig(&args[1..]))?
         }
         Command::Bench { on: Some(rig), .. } => bail!("`bench` does not run on `{rig}`"),
-        Command::Verify { common, all_algorithms, algorithm, on: Some(rig), msl } => {
-            let mut job = common.job(&words, all_algorithms, algorithm)?;
+        Command::Verify { common, candidates, on: Some(rig), msl } => {
+            let mut job = common.job(&words, candidates)?;
             job.command += &format!(" --on={rig}{msl}");
             match rig {
                 Rig::Msl => rigs::msl::verify(&job, &common.device, &msl)?,
@@ -227,8 +218,8 @@ pub fn run(args: Vec<String>) -> Result<ExitCode> {
             ensure!(built_in || flags.sweep.is_none(), "`--sweep` draws its own problems");
             bench::run(&common.device, common.preferences(), &flags, problems, built_in)?
         }
-        Command::Verify { common, all_algorithms, algorithm, .. } => {
-            let job = common.job(&words, all_algorithms, algorithm)?;
+        Command::Verify { common, candidates, .. } => {
+            let job = common.job(&words, candidates)?;
             job.run(&common.device.engine(verify::options())?, &check::submit)?
         }
         Command::Explain { common, flags, .. } => {

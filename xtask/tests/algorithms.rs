@@ -6,30 +6,16 @@ use std::collections::BTreeSet;
 
 use common::*;
 use wgemm::{Argument, Of, Preferences};
-use xtask::check::{Breadth, algorithms};
+use xtask::check::{Breadth, Scope, algorithms};
 use xtask::oracle::Oracle;
 use xtask::placed::Placed;
 
 #[test]
 fn every_entry_that_the_device_can_run() {
-    let lines = "
-        --stag=ab --wtag=ab 132x40:40x136 3x1100:1100x40
-        --stag=ba --wtag=ba 3x1100:1100x40
-        --reset --dt=f16 --wtag=ab,ba 3x1104:1104x40
-        --reset --dt=f16:u4:f16 --wtag=ba 3x1120:1120x40
-        --reset --dt=u8:s8:s32 --wtag=ba 68x112:112x68
-        --reset --dt=f16 --wtag=ba 70x56:56x72";
+    let problems = xtask::list::parse(include_str!("../src/backends/entries.txt")).unwrap();
     let (engine, mut ran) = (engine(), BTreeSet::new());
-    for case in cases(lines) {
-        let (names, planner) = (
-            algorithms(&engine, &case, Preferences::default(), &Breadth::All).unwrap(),
-            engine.planner(),
-        );
-        let new = names
-            .iter()
-            .map(|algorithm| planner.name(algorithm.id()))
-            .filter(|name| !name.contains('+') && ran.insert(name.clone()));
-        check_case(&engine, &case, Breadth::Named(new.collect()));
+    for (listed, breadth) in problems.iter().zip(Scope::EachEntry.breadths(&engine, &problems)) {
+        ran.extend(check_case(&engine, listed.case.as_ref().unwrap(), breadth));
     }
     let device = engine.planner().capabilities();
     let needs_other_matrices = |name: &str| {

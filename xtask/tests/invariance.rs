@@ -78,3 +78,18 @@ fn a_matrix_by_its_transpose_is_exactly_symmetric() {
         assert!((0..136).all(|i| (0..i).all(|j| c[i][j] == c[j][i])), "{}", case.desc());
     }
 }
+
+/// Their sums are exact, so A and B may be exchanged for some M and not for others.
+#[test]
+fn integer_products_apply_their_scales_in_one_order() {
+    let lines = "--invariant --dt=s8:s8:f32 --attr-scales=src:per_dim_0:f32+wei:per_oc:f32
+        64x256:256x16 --dtag=ba 64x256:256x32";
+    check(&bare_engine(), lines, xtask::check::Breadth::Chosen);
+}
+
+/// A row of 7,900 bytes fits a binding of 8,192 alone, and two do not.
+#[test]
+fn a_line_that_nearly_fills_a_binding_is_cut_alike_for_any_m() {
+    let line = "--invariant --wtag=ba 2x1975:1975x1";
+    check(&cramped_engine(8192), line, xtask::check::Breadth::Chosen);
+}

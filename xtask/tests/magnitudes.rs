@@ -177,3 +177,19 @@ fn an_infinity_on_matrix_units_reaches_only_its_row_or_column() {
         assert!(c.iter().enumerate().all(|(i, x)| x.is_finite() == (i / 72 != 3 && i % 72 != 70)));
     }
 }
+
+/// d is 118, a sub-block's scale is 37 and its codes are 15. That is 65,490, but in f16 the scale rounds
+/// up, and the product is then infinite.
+#[test]
+#[ignore = "needs cooperative matrices"]
+fn a_weight_just_inside_f16s_range_stays_finite() {
+    let header = [wgemm::half::f16::from_f32(118.0).to_le_bytes(), [0; 2]].concat();
+    let block = [&header[..], &[37; 4], &[0; 8], &[0xFF; 128]].concat();
+    let edit = |argument, tensor: &mut Tensor| match argument {
+        Argument::B => tensor.bytes = block.repeat(8),
+        Argument::A => fill(tensor, |_, k| f64::from(k == 0)),
+        _ => {}
+    };
+    let results = run_with(&engine(), &case("--data=wild --dt=f16:q4_k:f32 4x256:256x8"), edit);
+    assert!(results.concat().iter().all(|c| (c - 65490.0).abs() < 64.0));
+}

@@ -74,6 +74,9 @@ fn choose_scales(tile: Tile) {
     }
     if B_GUESSES {
         b_guess_scale(tile);
+    } else if !A_GUESSES {
+        // A main loop may have no workgroup barrier before its threads add to the findings.
+        workgroupBarrier();
     }
 }
 

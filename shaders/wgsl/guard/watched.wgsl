@@ -5,8 +5,9 @@
 // need no scale of ours. For other values it is a guess, from the first block, if GUESSES.
 enable f16;
 
-// f16's largest value, and the least step between its values. A conversion may truncate.
-const LARGEST_HALF = 65504.0f;
+// It is a little under f16's largest value, because a scale may be rounded up before it multiplies.
+const LARGEST_FITTING = 65408.0f;
+// The least step between f16's values. A conversion may truncate.
 const LEAST_STEP = 0x1p-24f;
 // Under this power of two, f16 has fewer bits than the last term needs.
 const TINY_EXPONENT = -14 + 11 * i32(HAS_LOW_TERM);
@@ -131,7 +132,7 @@ fn fitted(tile: Tile) -> bool {
     tiny_lines = atomicLoad(&findings.tiny_lines);
 
     // An element might be too large to scale even in f32, so the limit is scaled, by its bits.
-    let limit = bitcast<u32>(LARGEST_HALF) - (u32(scale_exponent) << 23u);
+    let limit = bitcast<u32>(LARGEST_FITTING) - (u32(scale_exponent) << 23u);
     let overflowed = seen_largest > limit;
     return !overflowed && (CHECKS_SUMS || seen_tiny == 0u);
 }

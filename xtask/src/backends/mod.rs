@@ -133,7 +133,7 @@ fn on_the_web(rig: Rig) -> Result<bool> {
 /// The self-check, and then every entry that the rig's device has.
 fn short_lists(rig: Rig) -> Result<bool> {
     let on = format!("--on={rig}");
-    Ok(xtask(&["verify", &on])? & xtask(&["verify", &on, &entries(&[""]), &batch("entries.txt")])?)
+    Ok(xtask(&["verify", &on])? & xtask(&["verify", &on, "--each-entry", &batch("entries.txt")])?)
 }
 
 /// The flag that names each entry that starts with one of `prefixes`.

@@ -7,6 +7,7 @@ use anyhow::{Result, ensure};
 use super::{Rig, cross_build, home, install, source};
 use crate::browser::{Request, Verify};
 use crate::device::{DeviceFlags, Limits};
+use crate::list::Listed;
 use crate::verify::Job;
 use crate::{lavapipe, project};
 
@@ -15,10 +16,14 @@ pub fn verify(rig: Rig, job: Job, device: &DeviceFlags) -> Result<bool> {
         device.adapter.is_none() && device.rename.is_none() && device.profile.is_none(),
         "`{rig}` has one adapter, and takes no `--adapter`, `--rename` or `--profile`"
     );
-    let Job { problems, breadth, max_scratch, command } = job;
-    let problems = problems.iter().map(|listed| format!("--reset {listed}\n")).collect();
+    let Job { problems, scope, max_scratch, command } = job;
+    let line = |listed: &Listed| match &listed.name {
+        Some(name) => format!("--reset {listed}n\"{name}\"\n"),
+        None => format!("--reset {listed}\n"),
+    };
+    let problems = problems.iter().map(line).collect();
     let (default_limits, excluded) = (device.limits == Limits::Default, device.exclude.clone());
-    let request = Verify { problems, breadth, max_scratch, command, default_limits, excluded };
+    let request = Verify { problems, scope, max_scratch, command, default_limits, excluded };
     run(rig, &Request::Verify(request))
 }
 

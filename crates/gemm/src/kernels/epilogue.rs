@@ -10,7 +10,7 @@ use super::config::KernelConfig;
 use super::role::names;
 use crate::describe::{Argument, BinaryOp, Of, PostOp};
 use crate::format::DType;
-use crate::problem::Problem;
+use crate::problem::{Problem, View};
 
 /// One step on `x`, the value so far. Its numbers are not in it: they reach the shader as data.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -54,8 +54,11 @@ pub fn nodes(problem: &Problem) -> Vec<Node> {
         && !is_scaled
         && problem.post_ops.is_empty();
 
-    let mut nodes =
-        vec![Node::Scale([Of::A, Of::B].map(Argument::Scale).into_iter().filter(has).collect())];
+    // The caller's A comes first, so that exchanging A and B does not change the rounding.
+    let mut scales = Vec::from_iter([Of::A, Of::B].map(Argument::Scale).into_iter().filter(has));
+    scales.sort_by_key(|&role| problem.table(role).and_then(View::argument));
+
+    let mut nodes = vec![Node::Scale(scales)];
     nodes.extend(binary(BinaryOp::Add, Argument::Bias));
     nodes.extend(problem.beta.then_some(Node::AddBeta));
     nodes.extend(problem.post_ops.iter().enumerate().map(post_op));

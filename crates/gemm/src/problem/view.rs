@@ -58,6 +58,14 @@ impl View {
         )
     }
 
+    /// The caller's name for it, if it is the caller's. After A and B are exchanged, that is not its role.
+    pub fn argument(&self) -> Option<Argument> {
+        match self.source {
+            Source::Buffer(argument) | Source::Host(argument) => Some(argument),
+            Source::Scratch(_) | Source::One => None,
+        }
+    }
+
     /// The axes of its rows and columns as kernels see them: B is seen as [N, K].
     pub fn axes(&self) -> [usize; 2] {
         match self.role.owner() {

@@ -60,23 +60,18 @@ impl Problem {
                     let largest = gathered.iter().map(|&i| &self.views[i]).max_by_key(bytes);
                     largest.filter(|_| self.gathered_bytes(&size, gathered) > room)
                 });
-            let Some(view) = too_large else { return Ok(size) };
+            // Whether one such line fits would depend on how many there are.
+            let has_long_lines = |view: &&View| view.line_bytes(size[K]) > longest_line(room);
+            let too_long = self.views.iter().filter(|_| self.invariant).find(has_long_lines);
+            let Some(view) = too_long.or(too_large) else { return Ok(size) };
 
             let reach = |axis: &usize| view.reach(*axis, size[*axis].saturating_sub(1));
-            let axis = if view.line_bytes(size[K]) > longest_line(room) {
-                K
-            } else {
-                (0..K).max_by_key(reach).unwrap_or(K)
-            };
+            let axis =
+                if has_long_lines(&view) { K } else { (0..K).max_by_key(reach).unwrap_or(K) };
             match self.shorter(axis, size[axis]) {
                 Some(shorter) => size[axis] = shorter,
                 None => {
-                    // A and B may have been exchanged, so this takes the caller's name for it.
-                    let name = if let Source::Buffer(argument) = view.source {
-                        argument
-                    } else {
-                        view.role
-                    };
+                    let name = view.argument().unwrap_or(view.role);
                     let what =
                         format!("the least part of {name} that a kernel must bind, in bytes,");
                     return Err(Error::Limit { what, value: view.bytes(&size), limit: room });
