@@ -118,7 +118,7 @@ fn matrices_left(integer: &[bool], right: &str, wrong: &str) -> [bool; 2] {
 #[ignore = "needs cooperative matrices"]
 fn wrong_matrices_are_left_out_and_inexact_ones_lose_only_integers() {
     assert_eq!(matrices_left(&[], "", ""), [true, true]);
-    assert_eq!(matrices_left(&[false], "= coopLoadT<", "= coopLoad<"), [false, false]);
+    assert_eq!(matrices_left(&[false], "coopLoadT<", "coopLoad<"), [false, false]);
     // Sums that are a few units in the last place too small, and sums that went through f16.
     let [read, inexact] = ["(patch_quad(", "(0.9999998 * patch_quad("];
     assert_eq!(matrices_left(&[false, true], read, inexact), [true, false]);

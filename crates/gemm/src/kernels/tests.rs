@@ -39,17 +39,21 @@ fn each_entry_declares_the_most_workgroup_memory_that_its_shaders_have() {
         false => Matrix::new(dtype, [rows, columns]),
     };
     let mut found = HashMap::new();
-    // Range guards and scales in groups take memory too, and some entries need a short K.
-    let kinds =
-        [([F32; 2], 512), ([F16; 2], 32), ([BF16; 2], 512), ([BF16, Q4_0], 512), ([S8; 2], 512)];
-    let problems = kinds.into_iter().flat_map(|kind| (0..5).map(move |variant| (kind, variant)));
-    for (([a, b], k), variant) in problems {
-        let (a, b) = (
-            matrix(a, [4, k], variant & 1 != 0),
-            matrix(b, [k, 512], variant & 2 == 0 || b.is_blocks()),
-        );
+    // Scales in groups take memory, or a range guard that does. Some entries need a short K.
+    let kinds = [
+        ([F32, F32], 512, false),
+        ([F16, F16], 32, false),
+        ([BF16, BF16], 512, false),
+        ([F16, S8], 512, true),
+        ([S8, S8], 512, false),
+        ([S8, S8], 512, true),
+    ];
+    for (([a, b], k, has_scales), layouts) in
+        kinds.into_iter().flat_map(|it| (0..4).map(move |i| (it, i)))
+    {
+        let (a, b) = (matrix(a, [4, k], layouts & 1 != 0), matrix(b, [k, 512], layouts & 2 != 0));
         let mut desc = GemmDesc::new(a, b, Matrix::new(F32, [4, 512]));
-        if variant == 4 && a.dtype() == S8 {
+        if has_scales {
             desc = desc.scale(Of::B, Matrix::new(F32, [4, 512]));
         }
         for &(entry, _) in ENTRIES {

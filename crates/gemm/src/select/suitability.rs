@@ -1,6 +1,6 @@
 //! The catalog's entries on one device, and how well each suits a problem.
 
-use wgemm_catalog::{self as catalog, Coefficients, Layouts, Sizes};
+use wgemm_catalog::{self as catalog, Coefficients, Layouts};
 
 use super::Profile;
 use super::invariance::Summation;
@@ -71,7 +71,7 @@ pub fn adjusted(
     let walks = Guard::of(problem).filter(|_| problem.is_split()).map_or(1, |it| it.walks()) as f32;
     let lengthening = walks * entry.payload.lengthening(problem);
     let mut model = entry.model;
-    model.step_us *= slowdown * lengthening;
+    model.step_us = model.step_us * slowdown * lengthening + rereading_us(entry, summary);
     model.step_latency_us *= slowdown.sqrt() * lengthening;
 
     // A fit on narrow elements is seldom bound by memory, so it may put that speed too high for wider ones.
@@ -79,21 +79,19 @@ pub fn adjusted(
     if entry.payload.calibration().is_some_and(|(dtype, _)| bytes > 1.5 * dtype.element_bytes()) {
         model.memory_efficiency = model.memory_efficiency.min(1.0);
     }
-    model.memory_efficiency /= 1.0 + rereading(entry, summary);
     model
 }
 
-/// The part that the memory's time grows by because each tile of few rows reads B again, from a cache
-/// that is three times as fast. Taller tiles are calibrated with that in them.
-fn rereading(entry: &Entry, problem: &catalog::Problem) -> f32 {
-    let rows = entry.shape.tile[0];
-    if rows > 16 || entry.payload.tiles_per_workgroup() > 1 {
+/// What a step loses because each tile of few rows reads B again. Taller tiles are calibrated with
+/// that in them.
+fn rereading_us(entry: &Entry, problem: &catalog::Problem) -> f32 {
+    /// From the cache to one compute unit, as fitted on an H200.
+    const BYTES_PER_US: f32 = 2e5;
+
+    let [rows, columns, depth] = entry.shape.tile.map(|extent| extent as f32);
+    if rows > 16.0 || entry.payload.tiles_per_workgroup() > 1 {
         return 0.0;
     }
-    let Sizes { m, n, k, .. } = problem.sizes;
-    let [a, b] = problem.operands.map(|operand| operand.element_bytes);
-    let [a, b, c] = [(a, m * k), (b, n * k), (problem.output_bytes, m * n)]
-        .map(|(bytes, count)| bytes * count as f32);
-    let again = m.div_ceil(rows.into()).saturating_sub(1) as f32;
-    again * b / (3.0 * (a + b + c))
+    let readings = (problem.sizes.m as f32 / rows).ceil().max(1.0);
+    (1.0 - 1.0 / readings) * columns * depth * problem.operands[1].element_bytes / BYTES_PER_US
 }

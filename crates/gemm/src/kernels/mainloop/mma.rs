@@ -168,7 +168,7 @@ impl MainLoop for Mma {
     fn slowdown(&self, &Reading { dtype, strided, share, .. }: &Reading) -> f32 {
         match dtype {
             _ if strided => 2.0 * share,
-            _ if dtype.is_blocks() => 0.4 * share * decoding_work(dtype),
+            _ if !dtype.is_float() && !self.fragments.integer => 0.4 * share * decoding_work(dtype),
             DType::F32 => 0.6 * share,
             DType::BF16 => 0.4 * share,
             _ => 0.0,

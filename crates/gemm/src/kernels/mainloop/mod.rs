@@ -178,14 +178,14 @@ pub struct Reading {
 }
 
 /// The work of fetching and decoding an element for the matrix units, beside others of its kind: it is
-/// 1 for f16 among floats, and for Q4_K among blocks.
+/// 1 for f16 among floats, and for Q4_K among quantized formats.
 fn decoding_work(dtype: DType) -> f32 {
     match dtype.blocks() {
         Some(blocks) if blocks.pieces > 2 => 2.1,
         Some(blocks) if blocks.alignment == 16 => dtype.element_bytes() + 0.44,
-        Some(_) => dtype.element_bytes() + 0.5,
+        Some(_) => dtype.element_bytes() + 0.6,
         None if dtype == DType::F32 => 2.5,
-        None if dtype == DType::BF16 => 1.4,
+        None if dtype == DType::BF16 => 1.15,
         None => 1.0,
     }
 }

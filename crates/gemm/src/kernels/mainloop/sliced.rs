@@ -126,9 +126,11 @@ impl MainLoop for Sliced {
     fn slowdown(&self, &Reading { of, dtype, strided, k_major, .. }: &Reading) -> f32 {
         let lines = if of == Of::A { self.rows } else { self.columns };
         let share = lines as f32 / (self.rows + self.columns) as f32;
+        let work = decoding_work(dtype) / decoding_work(self.made_for);
         match of {
             _ if strided || !k_major => 6.0 * share,
-            Of::B => decoding_work(dtype) / decoding_work(self.made_for) - 1.0,
+            // Lighter decoding saves less than its part, since it leaves more of the waits bare.
+            Of::B => work.max(work.powf(0.4)) - 1.0,
             _ => 0.0,
         }
     }
