@@ -31,7 +31,9 @@ fn every_entry_that_the_device_can_run() {
 #[test]
 #[ignore = "needs cooperative matrices"]
 fn cooperative_matrices_in_every_layout() {
-    let lines = "--dt=f16 --stag=ab,ba --wtag=ab,ba 72x88:88x80 --stag=ab 37x45:45x35 --dt=s8:u8:s32 --attr-zero-points=src:common:-128:s8 33x1100:1100x35";
+    let lines = "--dt=f16 --stag=ab,ba --wtag=ab,ba 72x88:88x80
+        --stag=ab --wtag=ab 37x45:45x35
+        --dt=s8:u8:s32 --wtag=ba --attr-zero-points=src:common:-128:s8 33x1100:1100x35";
     let engine = engine();
     for case in cases(lines) {
         let all = algorithms(&engine, &case, Preferences::default(), &Breadth::All).unwrap();

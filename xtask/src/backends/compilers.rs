@@ -6,20 +6,24 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use rayon::prelude::*;
 
-use super::covering::Covering;
+use super::covering::{Covering, Kernel};
 use crate::emit::Shader;
 use crate::preset::Preset;
 use crate::rigs::{self, msl, web, wine};
 
-/// Writes each kernel as the compiler gets it, under the rigs' folder, where a failure can be read.
+/// Writes the device's covering set.
 fn emit(preset: Preset) -> Result<Vec<PathBuf>> {
+    emit_kernels(preset, &Covering::of(preset)?.kernels)
+}
+
+/// Writes each kernel as the compiler gets it, under the rigs' folder, where a failure can be read.
+fn emit_kernels(preset: Preset, kernels: &[Kernel]) -> Result<Vec<PathBuf>> {
     let (capabilities, folder) =
         (preset.capabilities(), rigs::home().join(format!("kernels/{preset}")));
     _ = std::fs::remove_dir_all(&folder);
     std::fs::create_dir_all(&folder)?;
-    let kernels = Covering::of(preset)?.kernels;
     println!("{} kernels for `--as={preset}`, in {}", kernels.len(), folder.display());
-    let write = |kernel: &super::covering::Kernel| {
+    let write = |kernel: &Kernel| {
         let translated = Shader::new(&kernel.wgsl, "main", &capabilities).and_then(|it| it.file());
         let (extension, bytes) = translated.with_context(|| kernel.problem.clone())?;
         let path = folder.join(format!("{}.{extension}", kernel.name));
@@ -66,8 +70,10 @@ pub fn metal() -> Result<bool> {
 }
 
 pub fn fxc() -> Result<bool> {
-    let mut passed = all(&emit(Preset::Dx12Fxc)?, wine::program("hlslc.exe")?.arg("fxc"))?;
-    for kernel in Covering::of(Preset::Dx12Fxc)?.kernels {
+    let kernels = Covering::of(Preset::Dx12Fxc)?.kernels;
+    let files = emit_kernels(Preset::Dx12Fxc, &kernels)?;
+    let mut passed = all(&files, wine::program("hlslc.exe")?.arg("fxc"))?;
+    for kernel in kernels {
         if breaks_mid_loop(&kernel.wgsl) {
             println!("FAIL {}: FXC may lose multiply-adds before a `break` mid-loop", kernel.name);
             passed = false;
