@@ -35,13 +35,15 @@ fn cooperative_matrices_in_every_layout() {
         --stag=ab --wtag=ab 37x45:45x35
         --dt=s8:u8:s32 --wtag=ba --attr-zero-points=src:common:-128:s8 33x1100:1100x35";
     let engine = engine();
-    for case in cases(lines) {
-        let all = algorithms(&engine, &case, Preferences::default(), &Breadth::All).unwrap();
-        let tensor = all.iter().filter(|algorithm| {
-            algorithm.uses_tensor_ops() && algorithm.id().repacks == 0 && algorithm.id().slices == 1
-        });
-        let names = Vec::from_iter(tensor.map(|algorithm| engine.planner().name(algorithm.id())));
-        assert!(!check_case(&engine, &case, Breadth::Named(names.to_vec())).is_empty());
+    for (turn, case) in cases(lines).iter().enumerate() {
+        let all = algorithms(&engine, case, Preferences::default(), &Breadth::All).unwrap();
+        let tensor = all.iter().map(|it| (it.uses_tensor_ops(), it.id()));
+        let direct = tensor.filter(|(uses, id)| *uses && id.repacks == 0 && id.slices == 1);
+        let mut names = Vec::from_iter(direct.map(|(_, id)| engine.planner().name(id)));
+        // Entries differ only in their constants, so they take turns.
+        names.sort();
+        let names = names.into_iter().skip(turn % 3).step_by(3).collect();
+        assert!(!check_case(&engine, case, Breadth::Named(names)).is_empty());
     }
 }
 

@@ -204,7 +204,8 @@ fn alike_descriptions_get_their_own_results() {
 #[test]
 fn groups_against_tiles() {
     let lines = "--wtag=ba --dt=s8:s8:f32,f16:u4:f16
-        --attr-scales=wei:per_ocic:f32:16x1,wei:per_ocic:f32:32x1 --attr-zero-points=wei:per_ocic:u4:32x1 20x64:64x20 3x544:544x20
+        --attr-scales=wei:per_ocic:f32:16x1 --attr-zero-points=wei:per_ocic:u4:32x1 20x64:64x20
+        --attr-scales=wei:per_ocic:f32:32x1 3x544:544x20
         --attr-scales=wei:per_ocic:f32:7x2 --attr-zero-points=src:per_tensor:s8:1x1 3x35:35x20";
     let names = check(&engine(), lines, Families);
     assert!(

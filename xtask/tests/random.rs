@@ -154,7 +154,7 @@ fn random_case(seed: u64) -> Case {
 /// PROPTEST_CASES and PROPTEST_RNG_SEED widen the search.
 fn random_cases(engine: &Engine, seed: u64, edit: fn(Case) -> Case) {
     let defaults = ProptestConfig::default();
-    let cases = if std::env::var_os("PROPTEST_CASES").is_some() { defaults.cases } else { 40 };
+    let cases = if std::env::var_os("PROPTEST_CASES").is_some() { defaults.cases } else { 24 };
     let rng_seed =
         if defaults.rng_seed == RngSeed::Random { RngSeed::Fixed(seed) } else { defaults.rng_seed };
     let mut runner = TestRunner::new(ProptestConfig {

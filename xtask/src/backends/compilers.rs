@@ -17,13 +17,17 @@ fn emit(preset: Preset) -> Result<Vec<PathBuf>> {
 }
 
 /// Writes each kernel as the compiler gets it, under the rigs' folder, where a failure can be read.
-fn emit_kernels(preset: Preset, kernels: &[Kernel]) -> Result<Vec<PathBuf>> {
+fn emit_kernels<'a>(
+    preset: Preset,
+    kernels: impl IntoIterator<Item = &'a Kernel>,
+) -> Result<Vec<PathBuf>> {
+    let kernels = Vec::from_iter(kernels);
     let (capabilities, folder) =
         (preset.capabilities(), rigs::home().join(format!("kernels/{preset}")));
     _ = std::fs::remove_dir_all(&folder);
     std::fs::create_dir_all(&folder)?;
     println!("{} kernels for `--as={preset}`, in {}", kernels.len(), folder.display());
-    let write = |kernel: &Kernel| {
+    let write = |kernel: &&Kernel| {
         let translated = Shader::new(&kernel.wgsl, "main", &capabilities).and_then(|it| it.file());
         let (extension, bytes) = translated.with_context(|| kernel.problem.clone())?;
         let path = folder.join(format!("{}.{extension}", kernel.name));
@@ -71,7 +75,8 @@ pub fn metal() -> Result<bool> {
 
 pub fn fxc() -> Result<bool> {
     let kernels = Covering::of(Preset::Dx12Fxc)?.kernels;
-    let files = emit_kernels(Preset::Dx12Fxc, &kernels)?;
+    // The check `wine` has FXC compile every entry.
+    let files = emit_kernels(Preset::Dx12Fxc, kernels.iter().filter(|it| it.adds_a_line))?;
     let mut passed = all(&files, wine::program("hlslc.exe")?.arg("fxc"))?;
     for kernel in kernels {
         if breaks_mid_loop(&kernel.wgsl) {
@@ -90,7 +95,9 @@ fn breaks_mid_loop(wgsl: &str) -> bool {
 }
 
 pub fn dxc() -> Result<bool> {
-    all(&emit(Preset::Dx12Dxc)?, wine::program("hlslc.exe")?.arg("dxc"))
+    let kernels = Covering::of(Preset::Dx12Dxc)?.kernels;
+    let files = emit_kernels(Preset::Dx12Dxc, kernels.iter().filter(|it| it.adds_a_line))?;
+    all(&files, wine::program("hlslc.exe")?.arg("dxc"))
 }
 
 pub fn tint() -> Result<bool> {

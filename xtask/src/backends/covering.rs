@@ -18,6 +18,8 @@ pub struct Kernel {
     /// The problem that it is for.
     pub problem: String,
     pub wgsl: String,
+    /// Whether it has a line in a new form. Otherwise only its entry, and so its constants, are new.
+    pub adds_a_line: bool,
 }
 
 pub struct Covering {
@@ -56,10 +58,16 @@ impl Covering {
                 for (index, traced) in outline.traced_shaders()?.iter().enumerate() {
                     let known = lines.len();
                     lines.extend(traced.lines().map(without_numbers));
-                    if lines.len() > known || (new_entry && index == 0) {
+                    let adds_a_line = lines.len() > known;
+                    if adds_a_line || (new_entry && index == 0) {
                         let name = format!("{}-{name}-{index}", kernels.len());
                         let wgsl = outline.shaders()?.swap_remove(index);
-                        kernels.push(Kernel { name, problem: listed.to_string(), wgsl });
+                        kernels.push(Kernel {
+                            name,
+                            problem: listed.to_string(),
+                            wgsl,
+                            adds_a_line,
+                        });
                     }
                 }
             }
@@ -98,6 +106,7 @@ fn words() -> Vec<Kernel> {
         wgsl: wgemm_shaders::file(path)
             .unwrap_or_default()
             .replace(&format!("fn {name}("), "fn main("),
+        adds_a_line: true,
     };
     entry_points.map(kernel).into()
 }

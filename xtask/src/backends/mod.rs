@@ -87,9 +87,11 @@ impl Check {
             Self::Tint => compilers::tint(),
             Self::Msl => Ok(short_lists(Rig::Msl)? & sixteen_by_sixteen()?),
             Self::Wine => short_lists(Rig::Wine),
-            Self::Chromium => on_the_web(Rig::Chromium),
-            Self::Dawn => on_the_web(Rig::Dawn),
-            Self::Validation => short_lists(Rig::Validation),
+            // SwiftShader compiles slowly, and Dawn has the same WGSL compiler.
+            Self::Chromium => Ok(xtask(&["verify", "--on=chromium", &batch("entries.txt")])?
+                & errors_reach_somebody(Rig::Chromium)?),
+            Self::Dawn => Ok(short_lists(Rig::Dawn)? & errors_reach_somebody(Rig::Dawn)?),
+            Self::Validation => xtask(&["verify", "--on=validation"]),
             Self::Registers => Gpu::value_variants().iter().try_fold(true, |passed, gpu| {
                 let args = ["registers", &format!("--gpu={}", name_of(gpu)), &batch("spills.txt")];
                 Ok(xtask(&args)? && passed)
@@ -126,8 +128,8 @@ fn sixteen_by_sixteen() -> Result<bool> {
     Ok(passed)
 }
 
-fn on_the_web(rig: Rig) -> Result<bool> {
-    Ok(short_lists(rig)? & rigs::web::run(rig, &Request::Errors)?)
+fn errors_reach_somebody(rig: Rig) -> Result<bool> {
+    rigs::web::run(rig, &Request::Errors)
 }
 
 /// The self-check, and then every entry that the rig's device has.
