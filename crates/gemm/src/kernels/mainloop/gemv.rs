@@ -3,7 +3,7 @@
 use wgemm_catalog::{Restrictions, Selector, Shape};
 
 use super::grid::Grid;
-use super::{Footprint, MainLoop, Reading, SPILLING, STRADDLING, Work, straddles};
+use super::{Footprint, MainLoop, Reading, SPILLING, STRADDLING, Work, has_many_pieces, straddles};
 use crate::capabilities::Capabilities;
 use crate::describe::{Argument, Of};
 use crate::format::DType;
@@ -162,8 +162,4 @@ impl MainLoop for Gemv {
             .constant("FENCES_A", self.grid.rows >= 8 && b.dtype().is_float())
             .include("mainloops/gemv/gemv.wgsl");
     }
-}
-
-fn has_many_pieces(dtype: DType) -> bool {
-    dtype.blocks().is_some_and(|blocks| blocks.pieces > 2)
 }

@@ -177,11 +177,16 @@ pub struct Reading {
     pub share: f32,
 }
 
+/// Whether more than two pieces of a block share their bytes, which makes it slow to decode.
+fn has_many_pieces(dtype: DType) -> bool {
+    dtype.blocks().is_some_and(|blocks| blocks.pieces > 2)
+}
+
 /// The work of fetching and decoding an element for the matrix units, beside others of its kind: it is
 /// 1 for f16 among floats, and for Q4_K among quantized formats.
 fn decoding_work(dtype: DType) -> f32 {
     match dtype.blocks() {
-        Some(blocks) if blocks.pieces > 2 => 2.1,
+        _ if has_many_pieces(dtype) => 2.1,
         Some(blocks) if blocks.alignment == 16 => dtype.element_bytes() + 0.44,
         Some(_) => dtype.element_bytes() + 0.6,
         None if dtype == DType::F32 => 2.5,
