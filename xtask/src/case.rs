@@ -163,3 +163,8 @@ fn padded(values: &[u64], fill: u64) -> [u64; 6] {
     all[6 - values.len()..].copy_from_slice(values);
     all
 }
+
+/// The formats that store their elements in blocks.
+pub fn block_formats() -> impl Iterator<Item = DType> {
+    DType::ALL.iter().copied().filter(|dtype| dtype.block_len() > 1)
+}

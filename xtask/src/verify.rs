@@ -6,8 +6,9 @@ use anyhow::Result;
 use indicatif::ProgressBar;
 use pollster::block_on;
 use rayon::prelude::*;
-use wgemm::{DType, EngineOptions, Preferences};
+use wgemm::{EngineOptions, Preferences};
 
+use crate::case::block_formats;
 use crate::check::{self, Breadth, Checker, Scope, Tally};
 use crate::list::Listed;
 
@@ -52,9 +53,8 @@ pub struct Job {
 
 /// The list that runs when none is given.
 pub fn self_check() -> String {
-    let formats = DType::ALL.iter().filter(|dtype| dtype.block_len() > 1);
     // Matrix units and one row take turns, so that each format costs one kernel.
-    let lines = formats.zip([20, 1].into_iter().cycle()).map(|(dtype, m)| {
+    let lines = block_formats().zip([20, 1].into_iter().cycle()).map(|(dtype, m)| {
         format!("--reset --data=wild --dt=f16:{dtype}:f32 {m}x256:256x40n\"{dtype}\"\n")
     });
     include_str!("self_check.txt").to_owned() + &String::from_iter(lines)

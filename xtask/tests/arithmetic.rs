@@ -5,6 +5,7 @@ mod common;
 use common::*;
 use wgemm::Argument::{self, Bias, PostOp, Scale, ZeroPoint};
 use wgemm::Of;
+use xtask::case::block_formats;
 use xtask::check::Breadth::{Chosen, Families, Named};
 use xtask::oracle::{Oracle, Tensor};
 use xtask::placed::Placed;

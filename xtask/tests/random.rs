@@ -9,6 +9,7 @@ use wgemm::DType::*;
 use wgemm::{
     Argument, Axis, BinaryOp, DType, Engine, Math, Matrix, Of, PostOp, Preferences, Sums, Table,
 };
+use xtask::case::block_formats;
 use xtask::case::{Case, Data};
 use xtask::check::{Breadth, algorithms};
 

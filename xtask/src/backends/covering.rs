@@ -3,8 +3,9 @@
 use std::collections::{BTreeSet, HashSet};
 
 use anyhow::{Result, anyhow};
-use wgemm::{DType, Preferences};
+use wgemm::Preferences;
 
+use crate::case::block_formats;
 use crate::list;
 use crate::preset::Preset;
 
@@ -30,9 +31,8 @@ pub struct Covering {
 
 /// The list beside this file, and each block format for one row, for a few and for many.
 fn problems() -> String {
-    let formats = DType::ALL.iter().filter(|dtype| dtype.block_len() > 1);
     let sizes = "1x1024:1024x320 8x1024:1024x320 320x1024:1024x320";
-    let blocks = formats.map(|dtype| format!("--reset --dt=f16:{dtype}:f32 {sizes}\n"));
+    let blocks = block_formats().map(|dtype| format!("--reset --dt=f16:{dtype}:f32 {sizes}\n"));
     include_str!("covering.txt").to_owned() + &String::from_iter(blocks)
 }
 

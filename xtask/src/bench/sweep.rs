@@ -3,7 +3,8 @@
 use std::str::FromStr;
 
 use fastrand::Rng;
-use wgemm::DType;
+
+use crate::case::block_formats;
 
 /// Each of the batch, M, N and K is log-uniform up to this.
 const LARGEST_SIZE: f64 = 4e6;
@@ -49,8 +50,8 @@ impl Sweep {
 }
 
 fn problem(rng: &mut Rng) -> String {
-    let blocks = Vec::from_iter(DType::ALL.iter().filter(|dtype| dtype.block_len() > 1));
-    let block = *blocks[rng.usize(..blocks.len())];
+    let blocks = Vec::from_iter(block_formats());
+    let block = blocks[rng.usize(..blocks.len())];
     let scales = format!("--attr-scales=wei:per_ocic:f16:{GROUP}x1");
     // Each with what K must be a multiple of.
     let kinds = [

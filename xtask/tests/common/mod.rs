@@ -59,10 +59,6 @@ pub fn submit_apart(engine: &Engine, plan: &Plan, args: &GemmArgs<'_>) -> anyhow
     submit(engine, plan, args)
 }
 
-pub fn block_formats() -> impl Iterator<Item = wgemm::DType> {
-    wgemm::DType::ALL.iter().copied().filter(|dtype| dtype.block_len() > 1)
-}
-
 pub fn cases(lines: &str) -> Vec<Case> {
     xtask::list::parse(lines).unwrap().into_iter().map(|listed| listed.case.unwrap()).collect()
 }
