@@ -6,8 +6,9 @@
 //   bytes 16..144  the codes: each 32 bytes hold an even sub-block in their low nibbles, and the next
 //                  in their high ones
 
-const DISTINCT_QUADS = 4u;
-const LONGEST_RANGE = max(16u, PIECE_WIDTH);
+const CODE_BITS = 4u;
+const CODES_ARE_SIGNED = false;
+const ZERO_CODE = 0.0;
 
 struct Block {
     header: ByteRange,
@@ -18,15 +19,11 @@ fn fetch_block(at: u32, j: u32) -> Block {
     return Block(fetch_range(at, 0u, 16u), fetch_range(at, 16u + j / 64u * 32u + j % 32u, PIECE_WIDTH));
 }
 
-fn block_factors(block: Block, j: u32, piece: u32) -> vec2f {
-    return six_bit_factors(range_words(block.header), j, sub_block(j, piece, 2u));
-}
-
-// Two pieces share their words, and `code` takes the second from the high nibbles with no shift.
+// Two pieces share their words, and the second is their high nibbles.
 fn code_word(block: Block, j: u32, piece: u32, q: u32) -> u32 {
     return word_at(block.nibbles, 4u * q) >> (4u * sub_block(j, 0u, 2u));
 }
 
-fn code(word: u32, piece: u32, i: u32) -> f32 {
-    return field_to_float(word, i % 4u * 8u + 4u * piece, 4u, false, 0.0);
+fn code_shift(piece: u32, q: u32) -> u32 {
+    return 4u * piece;
 }

@@ -4,25 +4,7 @@
 //   bytes 2..6    the fifth bit of each code
 //   bytes 6..22   their low four bits: those of weights 0..16 in the low nibbles, and 16..32 in the high ones
 
-const DISTINCT_QUADS = 4u;
-const CODE_BYTES = min(PIECE_WIDTH, 16u);
-const LONGEST_RANGE = 6u + CODE_BYTES;
-
-alias Block = HeaderAndCodes;
-
-fn fetch_block(at: u32, j: u32) -> Block {
-    return fetch_header_and_codes(at, 6u, j % 16u, CODE_BYTES);
-}
-
-fn block_factors(block: Block, j: u32, piece: u32) -> vec2f {
-    return vec2f(unpack2x16float(word_at(block.header, 0u)).x, 0.0);
-}
-
-fn code_word(block: Block, j: u32, piece: u32, q: u32) -> u32 {
-    let nibbles = word_at(block.codes, 4u * q % 16u) >> ((j + 4u * q) / 16u * 4u);
-    return with_fifth_bits(nibbles, (word_at(block.header, 2u) >> j) >> (4u * q));
-}
-
-fn code(word: u32, piece: u32, i: u32) -> f32 {
-    return field_to_float(word, i % 4u * 8u, 5u, false, 16.0);
-}
+const HEADER_BYTES = 6u;
+const CODE_BITS = 5u;
+const CODES_ARE_SIGNED = false;
+const ZERO_CODE = 16.0;

@@ -4,8 +4,9 @@
 //   bytes 16..48   the fifth bits: bit `s` of byte `i` is that of weight `i` in sub-block `s`
 //   bytes 48..176  the low four bits, as in Q4_K
 
-const DISTINCT_QUADS = 4u;
-const LONGEST_RANGE = max(16u, PIECE_WIDTH);
+const CODE_BITS = 5u;
+const CODES_ARE_SIGNED = false;
+const ZERO_CODE = 0.0;
 
 struct Block {
     header: ByteRange,
@@ -21,16 +22,12 @@ fn fetch_block(at: u32, j: u32) -> Block {
     );
 }
 
-fn block_factors(block: Block, j: u32, piece: u32) -> vec2f {
-    return six_bit_factors(range_words(block.header), j, sub_block(j, piece, 2u));
-}
-
 fn code_word(block: Block, j: u32, piece: u32, q: u32) -> u32 {
     let odd = sub_block(j, piece, 2u);
     let fifths = (word_at(block.fifths, 4u * q) >> (j / 64u * 2u)) << (4u - odd);
     return merge_nibbles(word_at(block.nibbles, 4u * q) >> (4u * odd), fifths);
 }
 
-fn code(word: u32, piece: u32, i: u32) -> f32 {
-    return field_to_float(word, i % 4u * 8u, 5u, false, 0.0);
+fn code_shift(piece: u32, q: u32) -> u32 {
+    return 0u;
 }

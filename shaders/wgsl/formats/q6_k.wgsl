@@ -7,6 +7,9 @@
 //   bytes 192..208  the scales, as signed bytes
 //   bytes 208..210  d, an f16
 
+const CODE_BITS = 6u;
+const CODES_ARE_SIGNED = false;
+const ZERO_CODE = 32.0;
 const DISTINCT_QUADS = 16u;
 const LONGEST_RANGE = max(8u, PIECE_WIDTH);
 
@@ -40,9 +43,11 @@ fn block_factors(block: Block, j: u32, piece: u32) -> vec2f {
 fn code_word(block: Block, j: u32, piece: u32, q: u32) -> u32 {
     let quarter = sub_block(j, piece, 4u);
     let nibbles = word_at(block.nibbles[piece % 2u], 4u * q) >> (quarter / 2u * 4u);
-    return merge_nibbles(nibbles, shift_right(word_at(block.bit_pairs, 4u * q), 2 * i32(quarter) - 4));
+    // The pieces share the shift that is not a constant.
+    let bit_pairs = word_at(block.bit_pairs, 4u * q) >> (2u * sub_block(j, 0u, 4u));
+    return merge_nibbles(nibbles, shift_right(bit_pairs, 2 * i32(piece) - 4));
 }
 
-fn code(word: u32, piece: u32, i: u32) -> f32 {
-    return field_to_float(word, i % 4u * 8u, 6u, false, 32.0);
+fn code_shift(piece: u32, q: u32) -> u32 {
+    return 0u;
 }

@@ -3,6 +3,9 @@
 //   bytes 0..2    d, an f16
 //   bytes 2..34   the codes, as signed bytes
 
+const CODE_BITS = 8u;
+const CODES_ARE_SIGNED = true;
+const ZERO_CODE = 0.0;
 const DISTINCT_QUADS = 8u;
 const LONGEST_RANGE = 2u + PIECE_WIDTH;
 
@@ -20,6 +23,6 @@ fn code_word(block: Block, j: u32, piece: u32, q: u32) -> u32 {
     return word_at(block.codes, 4u * q);
 }
 
-fn code(word: u32, piece: u32, i: u32) -> f32 {
-    return field_to_float(word, i % 4u * 8u, 8u, true, 0.0);
+fn code_shift(piece: u32, q: u32) -> u32 {
+    return 0u;
 }

@@ -9,6 +9,9 @@
 // Each operand has one of `fits.wgsl`, `watched.wgsl` and `copied.wgsl`, which supply:
 //   fn line_range(tile, line) -> LineRange    for a row of A or a column of B
 //
+// One of `wide_tile.wgsl` and `wide_strips.wgsl` supplies:
+//   fn redo_tile(tile, only_doubted)
+//
 // The main loop stages with `mainloops/staging.wgsl`, hands over its sums with `fragments/patch.wgsl`,
 // calls `watch` on all that it stages of a watched operand, and supplies:
 //   fn sample_start(tile) -> u32              where along K this thread's first block starts
@@ -59,6 +62,15 @@ fn run_guarded(tile: Tile) {
     if redoes_tile {
         redo_tile(tile, fitted);
     }
+}
+
+// Whether `redo_tile` must store quad `i` of a round. With `only_doubted`, the others have been stored.
+fn is_missing(tile: Tile, round: u32, i: u32, only_doubted: bool) -> bool {
+    var missing = is_in_bounds(tile, tile.corner + place(round, i));
+    if CHECKS_SUMS {
+        missing = missing && (!only_doubted || is_doubted(round, i));
+    }
+    return missing;
 }
 
 fn choose_scales(tile: Tile) {

@@ -1,8 +1,9 @@
 // The range guard of a main loop that sums A times bare codes, and scales the sum afterwards. Those
 // sums may leave f32's range where the true ones do not.
 
-// A is multiplied by this, so that no sum is subnormal, and flushed, before its scale is applied.
-const LIFT = 0x1p24f;
+// A is multiplied by this, so that no sum is subnormal, and flushed, before its scale is applied. Codes
+// may come divided by 2^24.
+const LIFT = 0x1p48f;
 
 // Undoes the lift, or redoes the quad if a sum overflowed on the way.
 fn lowered(tile: Tile, at: vec2u, sum: vec4f) -> vec4f {

@@ -17,7 +17,7 @@ var<private> scale_exponent: i32;
 // What this thread has seen, and after `fitted`, what the workgroup has.
 var<private> seen_largest: u32;
 var<private> seen_halves: vec2<f16>;
-// It counts the vectors that hold a tiny element.
+// No fewer than the tiny elements.
 var<private> seen_tiny: u32;
 var<private> tiny_lines: u32;
 
@@ -51,6 +51,7 @@ fn watch(tile: Tile, staged: Staged) {
 }
 
 fn take_note(tile: Tile, staged: Staged) {
+    let tiny_less_one = bitcast<u32>(power_of_two(max(TINY_EXPONENT - scale_exponent, -126))) - 1u;
     #pragma unroll
     for (var i = 0u; i < VECTORS_PER_THREAD; i++) {
         var least = 0xFFFFFFFFu;
@@ -65,10 +66,14 @@ fn take_note(tile: Tile, staged: Staged) {
                 seen_largest = max(seen_largest, found.x);
                 least = min(least, found.y);
             }
+            if IS_SCREENED {
+                // This seldom runs, so it can count them one by one. Fewer sums are then doubted.
+                let less_one = magnitude_bits(scaled_quad(tile, unpack(staged[i]), part)) - 1u;
+                seen_tiny += dot(vec4u(less_one < vec4u(tiny_less_one)), vec4u(1u));
+            }
         }
-        if GUESSES {
-            let tiny = power_of_two(max(TINY_EXPONENT - scale_exponent, -126));
-            seen_tiny += u32(least < bitcast<u32>(tiny) - 1u);
+        if GUESSES && !IS_SCREENED {
+            seen_tiny += select(0u, VECTOR_WIDTH, least < tiny_less_one);
         }
     }
 }
@@ -140,6 +145,6 @@ fn fitted(tile: Tile) -> bool {
 // A line that may have had a tiny element may have had them all.
 fn line_range(tile: Tile, line: u32) -> LineRange {
     let is_suspect = (tiny_lines >> ((line - tile.corner[AXIS]) % 32u)) % 2u == 1u;
-    let tiny = select(0u, min(VECTOR_WIDTH * seen_tiny, tile.k_end - tile.k_begin), GUESSES && is_suspect);
+    let tiny = select(0u, min(seen_tiny, tile.k_end - tile.k_begin), GUESSES && is_suspect);
     return LineRange(-scale_exponent, bitcast<f32>(seen_largest) * power_of_two(scale_exponent), f32(tiny) * LEAST_STEP, 0.0);
 }

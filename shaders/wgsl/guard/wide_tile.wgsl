@@ -8,7 +8,6 @@ const SLAB = 4u * (TILE_M + TILE_N);
 
 alias Round = Quads;
 
-// With `only_doubted`, the other quads have been stored.
 fn redo_tile(tile: Tile, only_doubted: bool) {
     var next_a = a_wide_fetch_lines(tile, tile.k_begin);
     var next_b = b_wide_fetch_lines(tile, tile.k_begin);
@@ -35,13 +34,8 @@ fn redo_tile(tile: Tile, only_doubted: bool) {
         let sums = accumulators_of(round);
         #pragma unroll
         for (var i = 0u; i < QUADS; i++) {
-            let at = tile.corner + place(round, i);
-            var is_missing = is_in_bounds(tile, at);
-            if CHECKS_SUMS {
-                is_missing = is_missing && (!only_doubted || is_doubted(round, i));
-            }
-            if is_missing {
-                finish_quad(tile, at, sums[i]);
+            if is_missing(tile, round, i, only_doubted) {
+                finish_quad(tile, tile.corner + place(round, i), sums[i]);
             }
         }
     }

@@ -1,23 +1,26 @@
 // Fetches and decodes a vector of a block format. Blocks run along K, and a vector lies in one block.
 //
 // A vector is PIECES pieces of PIECE_WIDTH neighbours. The weights of a piece share one scale and one
-// minimum, and each is `code * scale - minimum`. Usually there is one piece. Where weights that are 32
-// apart share their bytes, as the two nibbles of Q4_K do, a vector may take several, so that no byte is
-// loaded twice.
+// minimum, and each is `(code - ZERO_CODE) * scale - minimum`. Usually there is one piece. Where weights
+// that are 32 apart share their bytes, as the two nibbles of Q4_K do, a vector may take several, so that no
+// byte is loaded twice.
 //
-// A format's file supplies the following. `at` is the block's address, in units of two bytes, and `j` is
-// the place in the block of the vector's first weight. Offsets within a block count bytes.
+// A format's file supplies the following, with its file of `formats/families/` if it has one. `at` is the
+// block's address, in units of two bytes, and `j` is the place in the block of the vector's first weight.
+// Offsets within a block count bytes.
+//   CODE_BITS, CODES_ARE_SIGNED, ZERO_CODE
 //   Block                                        the byte ranges that a vector needs
 //   fn fetch_block(at, j) -> Block               starts their loads, through `byte_range.wgsl`
 //   fn block_factors(block, j, piece) -> vec2f   a piece's scale and minimum
 //   fn code_word(block, j, piece, q) -> u32      the codes of a piece's quad `q`, one in each byte
-//   fn code(word, piece, i) -> f32               the code of the piece's weight `i`, from its quad's word
+//   fn code_shift(piece, q) -> u32               the bit of its byte at which each of those starts
 //   LONGEST_RANGE                                the bytes of the longest range that it fetches
 //   DISTINCT_QUADS                               enough leading quads that the odd ones' words, with the
 //                                                scale, depend on every load. GEMV's `load_fence` uses it.
 
 const PIECE_WIDTH = VECTOR_WIDTH / PIECES;
 const PIECE_QUADS = PIECE_WIDTH / 4u;
+const CODES_ARE_SUBNORMAL = SCALES_LATE && HAS_MINIMUMS;
 
 struct Data {
     block: Block,
@@ -83,15 +86,35 @@ fn witness(vector: Unpacked) -> u32 {
 }
 
 fn factors_of(vector: Unpacked, piece: u32) -> vec2f {
-    return vector.factors[piece];
+    if CODES_ARE_SUBNORMAL {
+        return vector.factors[piece] * vec2f(power_of_two(24 - i32(code_shift(piece, 0u))), 1.0);
+    } else {
+        return vector.factors[piece];
+    }
 }
 
-// The codes of weights `4q` to `4q + 3`.
+// Codes with nothing to subtract are fastest to convert as the bits of subnormal halves. That divides
+// them by a power of two, which `factors_of` puts back.
+fn code(word: u32, piece: u32, q: u32, lane: u32) -> f32 {
+    let place = 8u * lane + code_shift(piece, q);
+    if CODES_ARE_SUBNORMAL {
+        let kept = code_shift(piece, 0u);
+        let masks = (((1u << CODE_BITS) - 1u) << kept) * 0x10001u;
+        return unpack2x16float((word >> (place % 16u - kept)) & masks)[place / 16u];
+    } else {
+        return field_to_float(word, place, CODE_BITS, CODES_ARE_SIGNED, ZERO_CODE);
+    }
+}
+
+// The codes of weights `4q` to `4q + 3`, less ZERO_CODE.
 fn unscaled_quad(tile: Tile, vector: Unpacked, q: u32) -> vec4f {
     let word = vector.code_words[q];
-    let piece = piece_of(q);
-    let i = q % PIECE_QUADS * 4u;
-    return vec4f(code(word, piece, i), code(word, piece, i + 1u), code(word, piece, i + 2u), code(word, piece, i + 3u));
+    var codes: vec4f;
+    #pragma unroll
+    for (var lane = 0u; lane < 4u; lane++) {
+        codes[lane] = code(word, piece_of(q), q % PIECE_QUADS, lane);
+    }
+    return codes;
 }
 
 // Those weights themselves.

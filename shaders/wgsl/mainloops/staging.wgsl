@@ -26,12 +26,17 @@ fn vector_start(index: u32) -> vec2u {
     return line * ALONG.yx + index % VECTORS_PER_LINE * VECTOR_WIDTH * ALONG;
 }
 
-// Where an element of the block lies in its pass.
+// Where an element of the block lies in its pass. Any order along K will do, if A and B both have it.
 fn in_pass(at: vec2u) -> vec2u {
     var k = at.y;
-    if AXIS == 0u && B_PIECES == 2u {
-        // B's two pieces are 32 apart, but are stored side by side. A follows suit.
-        k = (k & ~48u) | ((k & 16u) << 1u) | ((k & 32u) >> 1u);
+    if AXIS == 0u && B_PIECES > 1u {
+        // B's pieces are 32 apart, but are stored side by side. A follows suit.
+        k = k / (32u * B_PIECES) * (32u * B_PIECES) + k / 16u % 2u * B_VECTOR_WIDTH + k / 32u % B_PIECES * 16u + k % 16u;
+    }
+    if INTERLEAVES_VECTORS {
+        // Vectors of B that start 64 halves apart would meet the same banks, so they exchange halves.
+        const HALF = B_VECTOR_WIDTH / 2u;
+        k = (k & ~(64u | HALF)) | (k / HALF % 2u * 64u) | (k / 64u % 2u * HALF);
     }
     if PASSES == 2u {
         k = k / 8u * 4u + k % 4u;
@@ -66,7 +71,8 @@ fn recounted(tile: Tile, staged: Staged, k: u32) -> Staged {
 fn store_staged(tile: Tile, staged: Staged, buffer: u32, turn: u32, k_guard: bool) {
     if VECTORS >= STAGERS || stager() < VECTORS {
         let start = vector_start(stager() % VECTORS);
-        let first = shared_index(buffer, in_pass(start));
+        // The rounding changes nothing. It shows the compiler that neighbouring stores may be merged.
+        let first = shared_index(buffer, in_pass(start)) & ~(ALIGNMENT - 1u);
         #pragma unroll
         for (var i = 0u; i < VECTORS_PER_THREAD; i++) {
             let vector = unpack(staged[i]);

@@ -120,6 +120,9 @@ fn sixteen_by_sixteen() -> Result<bool> {
     let mut passed = verify("--as=h200", &entries(&["matrix16", "sliced16"]), bare)?;
     passed &= verify("--as=h200", &entries(&["shallow16"]), short_k)?;
     passed &= verify("--as=h200", &entries(&["sliced16q"]), "--dt=f16:q4_k:f32 20x768:768x120")?;
+    // Only tiles this deep take all four pieces of a block at once.
+    let deep = "--algorithm=sliced16q-16x112x1024,matrix16-64x128x128";
+    passed &= verify("--as=h200", deep, "--dt=f16:q6_k:f32 12x512:512x40")?;
     passed &= verify("--as=h200", few, guarded)?;
     // Where the driver may choose, the same kernel meets subgroups of either size.
     for device in ["--as=amd --subgroup-size=32", "--as=amd --subgroup-size=64"] {

@@ -34,22 +34,37 @@ pub struct Blocks {
     pub largest_code: u64,
     /// How many pieces of 16 weights, 32 apart, keep their bits in the same bytes.
     pub pieces: u64,
+    /// The file of `formats/families/` with what its decoder shares with others.
+    pub family: Option<&'static str>,
 }
 
 impl Blocks {
     /// 32 weights with one f16 scale.
     pub const fn small(largest_code: u64) -> Self {
-        Self { alignment: 2, scale_len: 32, has_minimums: false, largest_code, pieces: 1 }
+        Self {
+            alignment: 2,
+            scale_len: 32,
+            has_minimums: false,
+            largest_code,
+            pieces: 1,
+            family: None,
+        }
+    }
+
+    /// The same with at least four bits of each code in a nibble.
+    pub const fn nibbles(largest_code: u64) -> Self {
+        Self { family: Some("nibbles"), ..Self::small(largest_code) }
     }
 
     /// The same with an f16 minimum.
     pub const fn with_minimum(largest_code: u64) -> Self {
-        Self { alignment: 4, has_minimums: true, ..Self::small(largest_code) }
+        Self { alignment: 4, has_minimums: true, ..Self::nibbles(largest_code) }
     }
 
     /// 256 weights in eight sub-blocks, each with a scale and a minimum of six bits.
     pub const fn six_bit_factors(largest_code: u64) -> Self {
-        Self { alignment: 16, pieces: 2, ..Self::with_minimum(largest_code) }
+        let family = Some("six_bit_factors");
+        Self { alignment: 16, pieces: 2, family, ..Self::with_minimum(largest_code) }
     }
 
     /// What an operand's first byte must be a multiple of. Every loader reads at least whole words.

@@ -60,7 +60,6 @@ impl KernelConfig {
             .constant("DEEP_BATCH", self.deep_batch)
             .constant("DRIVER_ROUNDS_F16", self.target.rounds_f16)
             .include("bits/bits.wgsl")
-            .include("bits/six_bit_factors.wgsl")
             .include(if decodes_in_f16 {
                 "bits/field_via_f16.wgsl"
             } else {

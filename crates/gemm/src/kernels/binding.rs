@@ -173,6 +173,9 @@ pub fn compose_format(scope: &mut Scope<'_>, dtype: DType) {
         .constant("BLOCK_LENGTH", dtype.block_len() as u32)
         .constant("HAS_MINIMUMS", dtype.has_minimums())
         .include(&format!("formats/{dtype}.wgsl"));
+    if let Some(family) = dtype.blocks().and_then(|blocks| blocks.family) {
+        scope.include(&format!("formats/families/{family}.wgsl"));
+    }
 }
 
 fn compose_binding(scope: &mut Scope<'_>, index: u32, element: Element, access: Access) {

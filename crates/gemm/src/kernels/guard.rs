@@ -69,16 +69,47 @@ impl Guard {
 
     /// The main loop has a patch of `patch_length` floats, which the wide path borrows.
     pub(super) fn compose(
-        &self,
+        kernel: &KernelConfig,
+        product: &Product,
+        redo: Redo,
+        patch_length: u32,
+        source: &mut Source,
+    ) {
+        compose_wide_path(kernel, source);
+        redo.compose(kernel, product, patch_length, source);
+        source
+            .global()
+            .constant("TEAM", product.threads.min(power_of_two_under(patch_length / 8)))
+            .include("guard/doubts.wgsl")
+            .include("guard/guard.wgsl");
+    }
+}
+
+/// How the wide path computes a whole tile again.
+#[derive(Clone, Copy)]
+pub enum Redo {
+    /// Both inputs go through workgroup memory. It needs [`slab_length`] floats there.
+    Slabs,
+    /// For few rows and a K-major B. It needs two quads there for each thread.
+    Strips,
+}
+
+impl Redo {
+    fn compose(
+        self,
         kernel: &KernelConfig,
         product: &Product,
         patch_length: u32,
         source: &mut Source,
     ) {
+        if let Self::Strips = self {
+            let mut scope = source.global();
+            scope.include("mainloops/blocks_of_four.wgsl").include("guard/wide_strips.wgsl");
+            return;
+        }
         let [tile_m, tile_n, _] = kernel.tile();
         let slabs = power_of_two_under(WIDE_QUADS * product.threads / (tile_m + tile_n)).min(16);
         let slabs_that_fit = patch_length / slab_length(tile_m, tile_n);
-        compose_wide_path(kernel, source);
         for of in [Of::A, Of::B] {
             Input::wide(kernel, of).scope(source).include("guard/wide_lines.wgsl");
         }
@@ -86,10 +117,7 @@ impl Guard {
             .global()
             .constant("WIDE_SLABS", slabs)
             .constant("SLABS_AT_ONCE", power_of_two_under(slabs_that_fit).min(slabs))
-            .constant("TEAM", product.threads.min(power_of_two_under(patch_length / 8)))
-            .include("guard/wide_tile.wgsl")
-            .include("guard/doubts.wgsl")
-            .include("guard/guard.wgsl");
+            .include("guard/wide_tile.wgsl");
     }
 }
 
@@ -158,10 +186,9 @@ pub fn compose_wide_path(kernel: &KernelConfig, source: &mut Source) {
     source.global().include("guard/wide_sum.wgsl");
 }
 
-/// The floats of workgroup memory that the wide path needs for one quad along K. The last patch of a
-/// row may overhang the tile, and reads that far.
+/// The floats of workgroup memory that [`Redo::Slabs`] needs for one quad along K.
 pub fn slab_length(tile_m: u32, tile_n: u32) -> u32 {
-    4 * (tile_m + tile_n.next_power_of_two())
+    4 * (tile_m + tile_n)
 }
 
 /// The largest power of two that is not over `x`, or else 1.

@@ -8,7 +8,7 @@ use crate::capabilities::Capabilities;
 use crate::describe::Of;
 use crate::kernels::mainloop::{ENTRIES, Entry, MainLoop, NAIVE, Reading};
 use crate::kernels::{Fetch, Guard};
-use crate::problem::{K, Problem, Staged};
+use crate::problem::{K, N, Problem, Staged};
 
 pub fn entries(capabilities: &Capabilities, profile: &Profile) -> Vec<Entry> {
     let entry = |&(id, main_loop): &(u16, &'static dyn MainLoop)| {
@@ -73,6 +73,7 @@ pub fn adjusted(
     let mut model = entry.model;
     model.step_us = model.step_us * slowdown * lengthening + rereading_us(entry, summary);
     model.step_latency_us *= slowdown.sqrt() * lengthening;
+    model.tile_us *= store_slowdown(entry, problem);
 
     // A fit on narrow elements is seldom bound by memory, so it may put that speed too high for wider ones.
     let bytes = problem.matrix(Of::B).dtype.element_bytes();
@@ -80,6 +81,13 @@ pub fn adjusted(
         model.memory_efficiency = model.memory_efficiency.min(1.0);
     }
     model
+}
+
+/// What multiplies the time to store a tile. Entries are calibrated on a C whose quads are aligned, and
+/// those with few rows spend that time on their reductions. The figure was read off an H200.
+fn store_slowdown(entry: &Entry, problem: &Problem) -> f32 {
+    let stores_quads = problem.matrix(Of::C).aligned_width(N, problem.extents[N]) >= 4;
+    if stores_quads || entry.shape.tile[0] <= 16 { 1.0 } else { 1.7 }
 }
 
 /// What a step loses because each tile of few rows reads B again. Taller tiles are calibrated with

@@ -15,12 +15,7 @@ fn load_fragment(index: u32) -> Fragment {
     }
 }
 
-fn store_shared(index: u32, quad_of_halves: vec4<f16>) {
-    var values = quad_of_halves;
-    if SWAPS_MIDDLE {
-        // B's codes decode in pairs, as (0, 2) and (1, 3). Any order along K will do, if A has it too.
-        values = values.xzyw;
-    }
+fn store_shared(index: u32, values: vec4<f16>) {
     if SHARED_WIDTH == 4u {
         shared_tile[index] = values;
     } else {

@@ -3,16 +3,22 @@
 //
 // For each DEPTH of its share, a subgroup takes A into fragments, and then streams B past them. Both go
 // through a small buffer of the subgroup's own, in blocks of SIDE lines.
+//
+// NVIDIA's cores wait for all their loads together, so a load that is issued late delays the use of earlier
+// ones. Blocks are therefore fetched in bursts: one burst is on its way while the one before is multiplied.
 
 const STEPS = DEPTH / SIDE;
+// B's blocks for one DEPTH come in this many bursts, of up to BURST blocks. A's come with the first.
+const BURSTS = (B_FRAGMENTS + BURST - 1u) / BURST;
 
 // Each subgroup has BUFFERS buffers, of one block each.
 var<workgroup> shared_tile: array<SharedElement, SUBGROUP_COUNT * BUFFERS * BUFFER_LENGTH>;
 
 var<private> a_fragments: array<array<AFragment, STEPS>, A_FRAGMENTS>;
-// The blocks that are on their way from storage. Only AHEAD of B's are at any time.
+// The blocks that are on their way from storage, and those of B that are being multiplied.
 var<private> a_prefetched: array<AStaged, A_FRAGMENTS>;
-var<private> b_prefetched: array<BStaged, B_FRAGMENTS>;
+var<private> b_prefetched: array<BStaged, BURST>;
+var<private> b_arrived: array<BStaged, BURST>;
 
 // Each subgroup's crew stages its blocks.
 const STAGERS = CREW_SIZE;
@@ -39,12 +45,21 @@ fn fragment_index(number: u32, step: u32) -> u32 {
     return a_shared_index(subgroup % SUBGROUP_COUNT * BUFFERS + number % BUFFERS, vec2u(0u, step * SIDE));
 }
 
-fn prefetch_a(tile: Tile, k: u32, i: u32) {
-    a_prefetched[i] = a_fetch_staged(tile, vec2u(tile.corner.x, k), vec2u(i * SIDE, 0u), true);
+fn prefetch_a(tile: Tile, k: u32) {
+    #pragma unroll
+    for (var i = 0u; i < A_FRAGMENTS; i++) {
+        a_prefetched[i] = a_fetch_staged(tile, vec2u(tile.corner.x, k), vec2u(i * SIDE, 0u), true);
+    }
 }
 
-fn prefetch_b(tile: Tile, k: u32, j: u32) {
-    b_prefetched[j] = b_fetch_staged(tile, vec2u(tile.corner.y, k), vec2u(j * SIDE, 0u), true);
+fn prefetch_b(tile: Tile, k: u32, burst: u32) {
+    #pragma unroll
+    for (var slot = 0u; slot < BURST; slot++) {
+        let j = burst * BURST + slot;
+        if j < B_FRAGMENTS {
+            b_prefetched[slot] = b_fetch_staged(tile, vec2u(tile.corner.y, k), vec2u(j * SIDE, 0u), true);
+        }
+    }
 }
 
 fn read_a(tile: Tile, k: u32, i: u32) {
@@ -52,7 +67,6 @@ fn read_a(tile: Tile, k: u32, i: u32) {
     if A_IS_WATCHED {
         a_watch(tile, a_prefetched[i]);
     }
-    prefetch_a(tile, k + TILE_K, i);
     wait_for_crew();
     if multiplies() {
         #pragma unroll
@@ -64,15 +78,14 @@ fn read_a(tile: Tile, k: u32, i: u32) {
 
 fn multiply_by_b(tile: Tile, k: u32, j: u32) {
     // Past the end of K, A is zero. So B need only be finite, which nothing but bare halves can fail to be.
-    let staged = b_recounted(tile, b_prefetched[j], k);
+    let staged = b_recounted(tile, b_arrived[j % BURST], k);
     b_store_staged(tile, staged, begin_block(A_FRAGMENTS + j), 0u, B_IS_BARE_F16);
     if B_IS_SCREENED {
         // A branch here would keep the compiler from overlapping the blocks.
-        b_screen(b_prefetched[j]);
+        b_screen(staged);
     } else if B_IS_WATCHED {
-        b_watch(tile, b_prefetched[j]);
+        b_watch(tile, staged);
     }
-    prefetch_b(tile, k + (j + AHEAD) / B_FRAGMENTS * TILE_K, (j + AHEAD) % B_FRAGMENTS);
     wait_for_crew();
     if multiplies() {
         #pragma unroll
@@ -86,16 +99,24 @@ fn multiply_by_b(tile: Tile, k: u32, j: u32) {
     }
 }
 
+fn multiply_by_burst(tile: Tile, k: u32, burst: u32) {
+    b_arrived = b_prefetched;
+    prefetch_b(tile, k + (burst + 1u) / BURSTS * TILE_K, (burst + 1u) % BURSTS);
+    if burst == 0u {
+        prefetch_a(tile, k + TILE_K);
+    }
+    #pragma unroll
+    for (var slot = 0u; slot < BURST; slot++) {
+        if burst * BURST + slot < B_FRAGMENTS {
+            multiply_by_b(tile, k, burst * BURST + slot);
+        }
+    }
+}
+
 fn accumulate(tile: Tile) {
     let own_start = crew() * DEPTH;
-    #pragma unroll
-    for (var j = 0u; j < AHEAD; j++) {
-        prefetch_b(tile, tile.k_begin + own_start, j);
-    }
-    #pragma unroll
-    for (var i = 0u; i < A_FRAGMENTS; i++) {
-        prefetch_a(tile, tile.k_begin + own_start, i);
-    }
+    prefetch_b(tile, tile.k_begin + own_start, 0u);
+    prefetch_a(tile, tile.k_begin + own_start);
 
     var unfolded = 0u;
     for (var k = tile.k_begin; k < tile.k_end; k += TILE_K) {
@@ -104,10 +125,11 @@ fn accumulate(tile: Tile) {
             read_a(tile, k + own_start, i);
         }
         #pragma unroll
-        for (var j = 0u; j < B_FRAGMENTS; j++) {
-            multiply_by_b(tile, k + own_start, j);
+        for (var burst = 0u; burst < BURSTS; burst++) {
+            multiply_by_burst(tile, k + own_start, burst);
         }
         if B_IS_SCREENED {
+            // The blocks are fetched again, because there are no registers in which to keep them.
             if b_needs_closer_look() {
                 for (var j = 0u; j < B_FRAGMENTS; j++) {
                     b_take_note(tile, b_fetch_staged(tile, vec2u(tile.corner.y + j * SIDE, k + own_start), vec2u(), true));

@@ -11,7 +11,7 @@ use super::simt::Simt;
 use super::sliced::Sliced;
 use super::staged_gemv::StagedGemv;
 use super::tiny::Tiny;
-use crate::format::DType::{self, BF16, F16, F32, Q4_0, Q4K, Q8_0, S8};
+use crate::format::DType::{self, F16, F32, Q4_0, Q4K, Q8_0, S8};
 
 /// The id of the entry that accepts every problem.
 pub const NAIVE: u16 = 1;
@@ -92,18 +92,17 @@ pub const ENTRIES: &[(u16, &dyn MainLoop)] = &[
     (146, &gemv(K_MAJOR_4_BIT, [2, 16],  128, 4, 1)),
 
     // Rows and columns, subgroups, a subgroup's depth, its buffers.
-    (150, &sliced(MMA_16X16, F16, [16, 64], 4, 128, 1)),
-    (151, &sliced(MMA_16X16, F16, [16, 32], 8, 128, 1)),
-    (152, &sliced(MMA_16X16, F16, [32, 64], 4, 64,  2)),
-    (153, &sliced(MMA_16X16, F16, [32, 32], 8, 64,  2)),
-    (154, &sliced(MMA_16X16, BF16, [16, 64], 4, 64, 2)),
+    (150, &sliced(MMA_16X16, F16, [16, 64], 4, 64, 2)),
+    (151, &sliced(MMA_16X16, F16, [16, 32], 8, 64, 2)),
+    (152, &sliced(MMA_16X16, F16, [32, 64], 4, 64, 2)),
+    (153, &sliced(MMA_16X16, F16, [32, 32], 8, 64, 2)),
 
     (160, &sliced(MMA_16X16, Q4K,  [16, 112], 8, 64,  2)),
-    (161, &sliced(MMA_16X16, Q4K,  [16, 64],  4, 64,  2)),
+    (161, &sliced(MMA_16X16, Q4K,  [16, 64],  4, 128, 1)),
     (162, &sliced(MMA_16X16, Q4K,  [16, 32],  8, 64,  2)),
     (163, &sliced(MMA_16X16, Q8_0, [16, 112], 8, 128, 1)),
     (164, &sliced(MMA_16X16, Q4K,  [32, 112], 8, 64,  2)),
-    (165, &sliced(MMA_16X16, Q4K,  [32, 64],  4, 64,  2)),
+    (165, &sliced(MMA_16X16, Q8_0, [32, 64],  4, 128, 1)),
 
     (170, &sliced(MMA_16X16_INTEGER, S8, [16, 64], 4, 64, 2)),
     (171, &sliced(MMA_16X16_INTEGER, S8, [32, 64], 4, 64, 2)),

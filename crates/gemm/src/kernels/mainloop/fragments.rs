@@ -3,11 +3,12 @@
 use wgemm_catalog::{Features, Selector, Types};
 
 use super::Folding;
+use super::staging::Stores;
 use crate::describe::{Argument, Of};
 use crate::format::DType;
 use crate::kernels::compose::Source;
 use crate::kernels::config::{KernelConfig, Product};
-use crate::kernels::guard::{GUARD_BYTES, Narrowing};
+use crate::kernels::guard::{GUARD_BYTES, Guard, Narrowing, Redo};
 use crate::kernels::loader::{Converter, Input};
 use crate::problem::Problem;
 
@@ -35,6 +36,8 @@ pub struct Patch {
     pub shape: [u32; 2],
     /// The floats that it has room for.
     pub length: u32,
+    /// How the range guard uses it.
+    pub redo: Redo,
 }
 
 impl Fragments {
@@ -135,9 +138,14 @@ impl Fragments {
             .include("mainloops/fragments/patch.wgsl");
         if self.integer {
             scope.include("mainloops/fragments/integer.wgsl");
-        } else if let Some(guard) = &product.guard {
-            guard.compose(kernel, product, patch.length, source);
+        } else if product.guard.is_some() {
+            Guard::compose(kernel, product, patch.redo, patch.length, source);
         }
+    }
+
+    /// For vectors that put `halves` neighbours in workgroup memory. The widest store takes eight.
+    pub fn stores(kernel: &KernelConfig, halves: u32) -> Stores {
+        Stores { alignment: halves.clamp(4, 8) / Self::shared_width(kernel), ..Stores::PLAIN }
     }
 
     /// The halves in an element of workgroup memory.

@@ -12,7 +12,7 @@ use crate::kernels::config::{KernelConfig, Product};
 use crate::kernels::configure::Configurator;
 use crate::kernels::guard::compose_wide_path;
 use crate::kernels::loader::{Converter, Input, Loader};
-use crate::problem::{K, N, Problem, power_of_two_in};
+use crate::problem::{K, M, N, Problem, power_of_two_in};
 
 #[derive(Debug)]
 pub struct Gemv {
@@ -81,7 +81,7 @@ impl MainLoop for Gemv {
 
     fn slowdown(&self, &Reading { of, dtype, k_major, strided, .. }: &Reading) -> f32 {
         match of {
-            Of::A if strided || !k_major => 0.1 * self.grid.rows as f32,
+            Of::A if strided || !k_major => 0.2 * self.grid.rows as f32,
             Of::B if strided => 1.5,
             // Only one row has the registers to take all of such a block's pieces at once.
             Of::B if has_many_pieces(dtype) => {
@@ -91,10 +91,15 @@ impl MainLoop for Gemv {
                     0.6
                 }
             }
-            // Minimums need the sums of A, which a thread's columns share.
-            Of::B if dtype.has_minimums() => 1.0 / self.grid.thread_columns as f32,
+            // Minimums need the sums of A, which a thread's columns share, but their codes convert faster.
+            Of::B if dtype.has_minimums() => 1.0 / self.grid.thread_columns as f32 - 0.15,
             _ => 0.0,
         }
+    }
+
+    /// It is calibrated on one tile of rows, and is a little slower on several.
+    fn lengthening(&self, problem: &Problem) -> f32 {
+        if problem.extents[M] > self.grid.rows.into() { 1.05 } else { 1.0 }
     }
 
     fn footprint(&self, problem: &Problem) -> Footprint {

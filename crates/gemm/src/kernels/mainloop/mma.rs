@@ -3,7 +3,7 @@
 use wgemm_catalog::{Layouts, Selector, Shape, Types};
 
 use super::fragments::{Fragments, PADDING, Patch, length_and_pitch};
-use super::staging::LineOrder;
+use super::staging::Stores;
 use super::tiled::Pipeline;
 use super::{
     Folding, Footprint, MainLoop, Order, Reading, SPILLING, STRADDLING, Work, decoding_work,
@@ -15,7 +15,7 @@ use crate::format::DType;
 use crate::kernels::compose::Source;
 use crate::kernels::config::{KernelConfig, Product};
 use crate::kernels::configure::Configurator;
-use crate::kernels::guard::{Guard, slab_length};
+use crate::kernels::guard::{Guard, Redo, slab_length};
 use crate::kernels::loader::{Input, Loader};
 use crate::problem::Problem;
 
@@ -73,25 +73,37 @@ impl Mma {
         let is_free = |length| (48 << 10) / bytes(length) == (48 << 10) / bytes(least);
         let patch_pitch = columns + if is_free(rows * (columns + PADDING)) { PADDING } else { 0 };
         let length = (rows * patch_pitch).max(if is_free(2 * slab) { 2 * slab } else { slab });
-        let patch = Patch { shape: [rows, columns], length };
+        let patch = Patch { shape: [rows, columns], length, redo: Redo::Slabs };
         SharedMemory { lengths_and_pitches, patch, patch_pitch, bytes: bytes(length) }
     }
 
     /// Threads store 128 bytes together, and those should cover all the banks.
-    fn line_order(&self, input: &Input<'_>, threads: u32) -> LineOrder {
+    fn stores(&self, input: &Input<'_>, threads: u32) -> Stores {
+        let Loader { k_major, width, .. } = input.loader;
+        let plain =
+            Fragments::stores(input.kernel, if k_major { width / self.passes } else { width });
         let per_line = self.pipeline().block(input.of, threads).vectors_per_line(&input.loader);
-        if self.passes == 2 && !input.loader.k_major {
+        if self.passes == 2 && !k_major {
             let lines_at_once = threads / per_line;
             let alternates_passes = lines_at_once > 4 && self.tile[2] > lines_at_once;
-            return LineOrder { swizzle: 1, alternates_passes };
+            return Stores { alternates_passes, ..plain };
         }
-        let swizzle = match per_line {
+        let line_swizzle = match per_line {
             _ if threads < 32 => 1,
             8 if self.passes == 2 => 2,
             2 | 4 => 8 / per_line,
             _ => 1,
         };
-        LineOrder { swizzle, alternates_passes: false }
+        Stores { line_swizzle, ..plain }
+    }
+
+    /// Whether quads keep the order in which B's codes decode. A then takes the instructions that B is
+    /// spared, so it must be no larger. All entries of an invariant product must have one order.
+    fn swaps_middle(&self, kernel: &KernelConfig, product: &Product) -> bool {
+        self.decodes_in_f16(kernel)
+            && product.loaders.iter().all(|loader| loader.k_major)
+            && self.tile[0] <= self.tile[1]
+            && !product.invariant
     }
 }
 
@@ -168,7 +180,11 @@ impl MainLoop for Mma {
     fn slowdown(&self, &Reading { dtype, strided, share, .. }: &Reading) -> f32 {
         match dtype {
             _ if strided => 2.0 * share,
-            _ if !dtype.is_float() && !self.fragments.integer => 0.4 * share * decoding_work(dtype),
+            _ if !dtype.is_float() && !self.fragments.integer => {
+                // Deeper tiles give each thread more weights that share their scales.
+                let cost = if self.tile[2] > 64 { 0.33 } else { 0.4 };
+                cost * share * decoding_work(dtype, self.tile[2])
+            }
             DType::F32 => 0.6 * share,
             DType::BF16 => 0.4 * share,
             _ => 0.0,
@@ -212,8 +228,8 @@ impl MainLoop for Mma {
         let width = Fragments::shared_width(kernel);
         for (of, [length, pitch]) in [Of::A, Of::B].into_iter().zip(memory.lengths_and_pitches) {
             let input = self.fragments.compose_input(kernel, product, of, source);
-            let order = self.line_order(&input, product.threads);
-            self.pipeline().compose_staging(product, &input, order, source);
+            let stores = self.stores(&input, product.threads);
+            self.pipeline().compose_staging(product, &input, stores, source);
             input
                 .scope(source)
                 .constant("BUFFER_LENGTH", length / width)
@@ -228,7 +244,7 @@ impl MainLoop for Mma {
             .global()
             .constant("SUBGROUPS", self.subgroups)
             .constant("PATCH_PITCH", memory.patch_pitch)
-            .constant("SWAPS_MIDDLE", false)
+            .constant("SWAPS_MIDDLE", self.swaps_middle(kernel, product))
             .include("mainloops/mma/mma.wgsl");
     }
 }

@@ -184,11 +184,19 @@ fn has_many_pieces(dtype: DType) -> bool {
 
 /// The work of fetching and decoding an element for the matrix units, beside others of its kind: it is
 /// 1 for f16 among floats, and for Q4_K among quantized formats.
-fn decoding_work(dtype: DType) -> f32 {
+/// Blocks that start anywhere in a load waste less where a step's `depth` along K spans more of them.
+fn decoding_work(dtype: DType, depth: u32) -> f32 {
+    let is_deep = depth > 64;
     match dtype.blocks() {
-        _ if has_many_pieces(dtype) => 2.1,
+        _ if has_many_pieces(dtype) => {
+            if is_deep {
+                1.7
+            } else {
+                2.3
+            }
+        }
         Some(blocks) if blocks.alignment == 16 => dtype.element_bytes() + 0.44,
-        Some(_) => dtype.element_bytes() + 0.6,
+        Some(_) => dtype.element_bytes() + if is_deep { 0.55 } else { 0.7 },
         None if dtype == DType::F32 => 2.5,
         None if dtype == DType::BF16 => 1.15,
         None => 1.0,

@@ -3,7 +3,7 @@
 use wgemm_catalog::{Restrictions, Selector, Shape};
 
 use super::fragments::{Fragments, PADDING, length_and_pitch};
-use super::staging::{Block, LineOrder};
+use super::staging::{Block, Stores};
 use super::{Footprint, MainLoop, Reading, Work};
 use crate::capabilities::Capabilities;
 use crate::describe::Of;
@@ -122,7 +122,7 @@ impl MainLoop for Shallow {
         let width = Fragments::shared_width(kernel);
         for of in [Of::A, Of::B] {
             let input = self.fragments.compose_input(kernel, product, of, source);
-            self.block(product.threads).compose(&input, LineOrder::default(), source);
+            self.block(product.threads).compose(&input, Stores::PLAIN, source);
             let [_, pitch] = length_and_pitch(BLOCK, self.tile[2], input.loader.k_major);
             input.scope(source).constant("PITCH", pitch / width);
         }

@@ -2,7 +2,7 @@
 
 use wgemm_catalog::{Selector, Shape, Types};
 
-use super::staging::LineOrder;
+use super::staging::Stores;
 use super::tiled::Pipeline;
 use super::{Folding, Footprint, MainLoop, Order, Reading, STRADDLING, Work, straddles};
 use crate::capabilities::Capabilities;
@@ -133,7 +133,7 @@ impl MainLoop for Simt {
         for (of, loader) in [Of::A, Of::B].into_iter().zip(product.loaders) {
             let input = Input::new(kernel, of, loader, converter);
             input.compose(source);
-            self.pipeline().compose_staging(product, &input, LineOrder::default(), source);
+            self.pipeline().compose_staging(product, &input, Stores::PLAIN, source);
             let layout = if loader.k_major { "k_major" } else { "mn_major" };
             input
                 .scope(source)

@@ -3,9 +3,10 @@
 use wgemm_catalog::{Layouts, Restrictions, Selector, Shape, Types};
 
 use super::fragments::{Fragments, PADDING, Patch};
-use super::staging::{Block, LineOrder};
+use super::staging::{Block, Stores};
 use super::{
-    Folding, Footprint, MAX_STEPS, MainLoop, Reading, SPILLING, STRADDLING, Work, decoding_work,
+    Folding, Footprint, MAX_STEPS, MainLoop, Reading, STRADDLING, Work, decoding_work,
+    has_many_pieces,
 };
 use crate::capabilities::Capabilities;
 use crate::describe::Of;
@@ -13,7 +14,7 @@ use crate::format::DType;
 use crate::kernels::compose::Source;
 use crate::kernels::config::{KernelConfig, Product};
 use crate::kernels::configure::Configurator;
-use crate::kernels::guard::slab_length;
+use crate::kernels::guard::Redo;
 use crate::kernels::loader::Loader;
 use crate::problem::Problem;
 
@@ -47,20 +48,19 @@ impl Sliced {
     fn patch(&self, threads: u32) -> Patch {
         let (side, widest) = (self.fragments.side, self.columns.next_power_of_two());
         let columns = (4 * threads / side).clamp(side, widest);
-        let length =
-            (self.shares_at_once() * side * side).max(slab_length(self.rows, self.columns));
-        Patch { shape: [side, columns], length }
+        let length = (self.shares_at_once() * side * side).max(8 * threads);
+        Patch { shape: [side, columns], length, redo: Redo::Strips }
     }
 
-    /// How many blocks of B are on their way from storage. More would crowd the registers, and gain nothing.
-    fn blocks_ahead(&self, dtype: DType) -> u32 {
-        let ahead = match dtype.blocks() {
-            Some(_) if self.depth > 64 => 1,
-            Some(blocks) if blocks.alignment == 16 && self.rows <= 16 => 4,
-            Some(blocks) if blocks.alignment == 16 => 3,
-            _ => 2,
+    /// How many blocks of B are fetched together. Two bursts must fit in registers, beside the
+    /// accumulators and A.
+    fn burst(&self, dtype: DType) -> u32 {
+        let is_crowded = match self.depth {
+            ..=64 => dtype == DType::F32 || has_many_pieces(dtype),
+            _ => self.rows > 16,
         };
-        ahead.min(self.columns / self.fragments.side)
+        let length_along_k = if is_crowded { 128 } else { 256 };
+        (length_along_k / self.depth).min(self.columns / self.fragments.side)
     }
 
     /// How many subgroups hand over a fragment together. Room for more would cost a unit a workgroup.
@@ -97,7 +97,7 @@ impl MainLoop for Sliced {
         }
     }
 
-    /// Each tile of rows reads and decodes all of B again. The wide path takes 4 terms in a turn.
+    /// Each tile of rows reads and decodes all of B again. The wide path takes 8 terms or more in a turn.
     fn restrictions(&self) -> Restrictions {
         let mut restrictions = Restrictions { max_k0: 4 * MAX_STEPS, ..Restrictions::default() };
         restrictions.sizes[0] = 0..=4 * u64::from(self.rows);
@@ -107,8 +107,6 @@ impl MainLoop for Sliced {
     fn refusal(&self, problem: &Problem) -> Option<&'static str> {
         if problem.k_group(false).is_some() {
             Some(STRADDLING)
-        } else if problem.matrix(Of::B).dtype == DType::F32 && self.depth > 64 {
-            Some(SPILLING)
         } else {
             self.fragments.refusal(problem, self.depth)
         }
@@ -126,11 +124,11 @@ impl MainLoop for Sliced {
     fn slowdown(&self, &Reading { of, dtype, strided, k_major, .. }: &Reading) -> f32 {
         let lines = if of == Of::A { self.rows } else { self.columns };
         let share = lines as f32 / (self.rows + self.columns) as f32;
-        let work = decoding_work(dtype) / decoding_work(self.made_for);
+        let work = decoding_work(dtype, self.depth) / decoding_work(self.made_for, self.depth);
         match of {
             _ if strided || !k_major => 6.0 * share,
             // Lighter decoding saves less than its part, since it leaves more of the waits bare.
-            Of::B => work.max(work.powf(0.4)) - 1.0,
+            Of::B => work.max(work.powf(share * share)) - 1.0,
             _ => 0.0,
         }
     }
@@ -152,9 +150,8 @@ impl MainLoop for Sliced {
         Fragments::folding(problem)
     }
 
-    /// Where registers are scarce, the compiler does better if it may move the loads.
     fn pins_loads(&self, _product: &Product) -> bool {
-        self.rows <= 16 && !(self.made_for.is_blocks() && self.depth > 64)
+        true
     }
 
     fn decodes_in_f16(&self, kernel: &KernelConfig) -> bool {
@@ -165,7 +162,11 @@ impl MainLoop for Sliced {
         let (block, side) = (self.block(product.threads), self.fragments.side);
         for (of, lines) in [(Of::A, self.rows), (Of::B, self.columns)] {
             let input = self.fragments.compose_input(kernel, product, of, source);
-            block.compose(&input, LineOrder::default(), source);
+            let stores = Stores {
+                interleaves_vectors: self.depth > 64 && product.loaders[1].width >= 32,
+                ..Fragments::stores(kernel, input.loader.width)
+            };
+            block.compose(&input, stores, source);
             input.scope(source).constant("FRAGMENTS", lines / side);
         }
         self.fragments.compose(kernel, self.subgroups, source);
@@ -179,7 +180,7 @@ impl MainLoop for Sliced {
             .constant("SHARES_AT_ONCE", self.shares_at_once())
             .constant("PITCH", pitch)
             .constant("BUFFER_LENGTH", side * pitch)
-            .constant("AHEAD", self.blocks_ahead(kernel.matrix(Of::B).dtype))
+            .constant("BURST", self.burst(kernel.matrix(Of::B).dtype))
             .constant("SWAPS_MIDDLE", self.decodes_in_f16(kernel))
             .include("mainloops/sliced/sliced.wgsl")
             .include("mainloops/sliced/reduction.wgsl");

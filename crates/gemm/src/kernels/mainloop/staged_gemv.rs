@@ -3,7 +3,7 @@
 use wgemm_catalog::{Restrictions, Selector, Shape, Types};
 
 use super::grid::Grid;
-use super::staging::{Block, LineOrder};
+use super::staging::{Block, Stores};
 use super::{Footprint, MainLoop, Reading, Work};
 use crate::capabilities::Capabilities;
 use crate::describe::Of;
@@ -104,7 +104,7 @@ impl MainLoop for StagedGemv {
             .map(|of| Input::new(kernel, of, product.loaders[of as usize], Converter::F32));
         a.compose(source);
         b.compose(source);
-        self.block_of_a().compose(&a, LineOrder::default(), source);
+        self.block_of_a().compose(&a, Stores::PLAIN, source);
         self.grid.compose(b.loader.width, source);
         source
             .global()

@@ -15,12 +15,24 @@ pub struct Block {
     pub stagers: u32,
 }
 
-/// The order in which threads take the lines of a block.
-#[derive(Clone, Copy, Default)]
-pub struct LineOrder {
+/// How a block's stores are arranged, so that they are wide and meet different banks.
+#[derive(Clone, Copy)]
+pub struct Stores {
     /// Above 1, this many lines that are stored at once are taken from far apart.
-    pub swizzle: u32,
+    pub line_swizzle: u32,
     pub alternates_passes: bool,
+    pub interleaves_vectors: bool,
+    /// In workgroup memory, every vector starts at an index that is a multiple of this.
+    pub alignment: u32,
+}
+
+impl Stores {
+    pub const PLAIN: Self = Self {
+        line_swizzle: 1,
+        alternates_passes: false,
+        interleaves_vectors: false,
+        alignment: 1,
+    };
 }
 
 impl Block {
@@ -36,14 +48,11 @@ impl Block {
         let line = power_of_two_in(if k_major { self.depth } else { self.outer }.into());
         let width = (32 / view.dtype.unit_bits()).max(share.into()).min(line);
 
-        // Two pieces of B that share their bytes take fewer loads, and their scales less work.
-        let has_pieces = view.dtype.blocks().is_some_and(|blocks| blocks.pieces > 1);
-        if has_pieces && view.role.owner() == Of::B && width >= 32 && line >= 64 {
-            return Loader {
-                width: 32,
-                pieces: 2,
-                ..configurator.loader(view, view.axes()[1], 16)
-            };
+        // Pieces of B that share their bytes take fewer loads together, and their scales less work.
+        let pieces = view.dtype.blocks().map_or(1, |it| it.pieces).min(width / 16).min(line / 32);
+        if pieces > 1 && view.role.owner() == Of::B {
+            let (piece, pieces) = (configurator.loader(view, view.axes()[1], 16), pieces as u32);
+            return Loader { width: 16 * pieces, pieces, ..piece };
         }
         configurator.loader(view, view.axes()[usize::from(k_major)], width)
     }
@@ -52,14 +61,16 @@ impl Block {
         (if loader.k_major { self.depth } else { self.outer }) / loader.width
     }
 
-    pub fn compose(&self, input: &Input<'_>, order: LineOrder, source: &mut Source) {
+    pub fn compose(&self, input: &Input<'_>, stores: Stores, source: &mut Source) {
         input
             .scope(source)
             .constant("STAGED_OUTER", self.outer)
             .constant("STAGED_K", self.depth)
             .constant("VECTORS_PER_LINE", self.vectors_per_line(&input.loader))
-            .constant("LINE_SWIZZLE", order.swizzle)
-            .constant("ALTERNATES_PASSES", order.alternates_passes)
+            .constant("LINE_SWIZZLE", stores.line_swizzle)
+            .constant("ALTERNATES_PASSES", stores.alternates_passes)
+            .constant("INTERLEAVES_VECTORS", stores.interleaves_vectors)
+            .constant("ALIGNMENT", stores.alignment)
             .include("mainloops/staging.wgsl");
     }
 }

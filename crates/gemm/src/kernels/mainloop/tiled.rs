@@ -1,6 +1,6 @@
 //! What SIMT and MMA share: K tiles that go from storage through registers into workgroup memory.
 
-use super::staging::{Block, LineOrder};
+use super::staging::{Block, Stores};
 use crate::describe::Of;
 use crate::kernels::compose::Source;
 use crate::kernels::config::Product;
@@ -40,10 +40,10 @@ impl Pipeline {
         &self,
         product: &Product,
         input: &Input<'_>,
-        order: LineOrder,
+        stores: Stores,
         source: &mut Source,
     ) {
-        self.block(input.of, product.threads).compose(input, order, source);
+        self.block(input.of, product.threads).compose(input, stores, source);
         input
             .scope(source)
             .constant("IS_SUMMED", product.summed == Some(input.of))

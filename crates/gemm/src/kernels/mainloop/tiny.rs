@@ -66,6 +66,14 @@ impl MainLoop for Tiny {
         }
     }
 
+    /// The longer K is, the further apart are the loads of neighbouring threads, and the less the cache
+    /// shares. Tables of scales take loads of their own.
+    fn lengthening(&self, problem: &Problem) -> f32 {
+        let steps = problem.extents[K].div_ceil(4) as f32;
+        let has_tables = problem.loop_tables(Of::B).next().is_some();
+        steps.powf(0.2) * if has_tables { 1.6 } else { 1.0 }
+    }
+
     fn footprint(&self, _problem: &Problem) -> Footprint {
         Footprint { accumulators: 4, loads_crowd: false, decodes_in_place: true }
     }

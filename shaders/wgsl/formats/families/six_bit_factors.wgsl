@@ -1,10 +1,15 @@
-// The scale and the minimum of one sub-block of Q4_K or Q5_K, from the block's first 16 bytes.
-// Weight `j` of the block lies in a pair of sub-blocks, and `odd` picks the second of them.
-//
+// What Q4_K and Q5_K share: a `header` of 16 bytes, with a scale and a minimum for each of eight sub-blocks.
+
+const DISTINCT_QUADS = 4u;
+const LONGEST_RANGE = max(16u, PIECE_WIDTH);
+
 // Word 0 is d and dmin. Sub-blocks 0..4 have their scales in the low six bits of the bytes of word 1,
 // and their minimums in those of word 2. Sub-blocks 4..8 have the low four bits of both in the nibbles
 // of word 3, and the high two in the top bits of words 1 and 2.
-fn six_bit_factors(header: vec4u, j: u32, odd: u32) -> vec2f {
+fn block_factors(block: Block, j: u32, piece: u32) -> vec2f {
+    let header = range_words(block.header);
+    // The piece is in one of a pair of sub-blocks.
+    let odd = sub_block(j, piece, 2u);
     // Each of `early` and `late` gets the pair's two scales, then its two minimums, a byte each.
     let words = header.yzw >> vec3u(j / 64u % 2u * 16u);
     let early = (words.x & 0xFFFFu) | (words.y << 16u);
