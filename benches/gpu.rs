@@ -19,12 +19,10 @@ fn headline(criterion: &mut Criterion) {
                 name,
                 |bencher| {
                     let (_, calls) = calls.get_or_insert_with(|| {
-                        xtask::bench::verified(
-                            &engine,
-                            &Oracle::new(&case),
-                            &engine.plan(&case.desc()).unwrap(),
-                        )
-                        .unwrap()
+                        let (oracle, plan) =
+                            (Oracle::new(&case), engine.plan(&case.desc()).unwrap());
+                        pollster::block_on(xtask::timing::verified(&engine, &oracle, &plan))
+                            .unwrap()
                     });
                     stopwatch.warm(Duration::MAX).unwrap();
                     bencher.iter_custom(|laps| {

@@ -7,6 +7,8 @@ import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 
+import { installDawn } from "./dawn.mts";
+
 // Unlike `import`, this finds the packages through NODE_PATH.
 const require = createRequire(import.meta.url);
 
@@ -15,14 +17,39 @@ type Print = (line: string) => void;
 /** Runs in the page or in Node, so it may name nothing outside itself. */
 async function runRequest([glue, wasm, request]: [string, string | Buffer, string]): Promise<boolean> {
     const scope = globalThis as typeof globalThis & { printLine: Print; rig: object };
-    let broken = false;
-    const create = GPUDevice.prototype.createShaderModule;
-    GPUDevice.prototype.createShaderModule = function (descriptor: GPUShaderModuleDescriptor): GPUShaderModule {
-        const code = broken ? "this is not WGSL" : descriptor.code;
-        broken = false;
-        return create.call(this, { ...descriptor, code });
+    // Once a shader has been broken, every module with its code is.
+    let breaksNext = false;
+    const broken = new Set<string>();
+    const codes = new WeakMap<GPUShaderModule, string>();
+    const compiledInBackground = new Set<string | undefined>();
+    let compiledInForeground = 0;
+
+    const device = GPUDevice.prototype;
+    const { createShaderModule, createComputePipeline, createComputePipelineAsync } = device;
+    device.createShaderModule = function (descriptor: GPUShaderModuleDescriptor): GPUShaderModule {
+        if (breaksNext) {
+            broken.add(descriptor.code);
+            breaksNext = false;
+        }
+        const code = broken.has(descriptor.code) ? "this is not WGSL" : descriptor.code;
+        const module = createShaderModule.call(this, { ...descriptor, code });
+        codes.set(module, code);
+        return module;
     };
-    scope.rig = { print: scope.printLine, breakNextShader: (): void => void (broken = true) };
+    device.createComputePipelineAsync = async function (descriptor: GPUComputePipelineDescriptor): Promise<GPUComputePipeline> {
+        const pipeline = await createComputePipelineAsync.call(this, descriptor);
+        compiledInBackground.add(codes.get(descriptor.compute.module));
+        return pipeline;
+    };
+    device.createComputePipeline = function (descriptor: GPUComputePipelineDescriptor): GPUComputePipeline {
+        compiledInForeground += Number(!compiledInBackground.has(codes.get(descriptor.compute.module)));
+        return createComputePipeline.call(this, descriptor);
+    };
+    scope.rig = {
+        print: scope.printLine,
+        breakNextShader: (): void => void (breaksNext = true),
+        compiledInForeground: (): number => compiledInForeground,
+    };
 
     const xtask = await import(glue);
     await xtask.default({ module_or_path: wasm });
@@ -52,27 +79,16 @@ async function inChromium(site: string, request: string): Promise<boolean> {
     }
 }
 
-/** Gives Node what wgpu expects of a browser. */
-function installDawn(): GPU {
-    const { create, globals } = require("webgpu");
-    const gpu: GPU = create([]);
-    Object.assign(globalThis, globals, { Window: class {}, printLine: console.log });
-    Object.defineProperty(globalThis, "navigator", { value: { gpu } });
-    (GPUSupportedFeatures.prototype as any).values ??= function (this: Iterable<string>): Iterator<string> {
-        return [...this].values();
-    };
-    return gpu;
-}
-
 function onDawn(site: string, request: string): Promise<boolean> {
-    installDawn();
+    installDawn(require("webgpu"));
+    Object.assign(globalThis, { printLine: console.log });
     const glue = pathToFileURL(join(site, "xtask.js")).href;
     return runRequest([glue, readFileSync(join(site, "xtask_bg.wasm")), request]);
 }
 
 /** Prints `ok FILE`, or `FAIL FILE` and the reason. */
 async function compileWithTint(files: string[]): Promise<boolean> {
-    const adapter = (await installDawn().requestAdapter())!;
+    const adapter = (await installDawn(require("webgpu")).requestAdapter())!;
     const { maxComputeWorkgroupStorageSize, maxStorageBuffersPerShaderStage } = adapter.limits;
     const device = await adapter.requestDevice({
         requiredFeatures: ["shader-f16"],

@@ -22,6 +22,10 @@ extern "C" {
     /// Makes the next shader module invalid, as a compiler that cannot take it would.
     #[wasm_bindgen(js_namespace = rig, js_name = breakNextShader)]
     fn break_next_shader();
+
+    /// How many pipelines have been made at once, with no `createComputePipelineAsync` before.
+    #[wasm_bindgen(js_namespace = rig, js_name = compiledInForeground)]
+    fn compiled_in_foreground() -> u32;
 }
 
 /// It crosses into the browser as JSON.
@@ -58,8 +62,10 @@ pub async fn run(request: String) -> bool {
     })
 }
 
-async fn engine(default_limits: bool, options: EngineOptions) -> Result<Engine> {
-    let adapter = wgpu::Instance::default().request_adapter(&Default::default()).await?;
+pub async fn engine(default_limits: bool, options: EngineOptions) -> Result<Engine> {
+    let power_preference = wgpu::PowerPreference::HighPerformance;
+    let fastest = wgpu::RequestAdapterOptions { power_preference, ..Default::default() };
+    let adapter = wgpu::Instance::default().request_adapter(&fastest).await?;
     let mut descriptor = wgpu::DeviceDescriptor::default();
     if !default_limits {
         recommend(&adapter, &mut descriptor);
@@ -102,6 +108,10 @@ async fn errors() -> Result<()> {
     ensure!(!heard_uncaptured().await?, "an error that was captured was also raised");
     runtime.capture(overrun)?;
     ensure!(heard_uncaptured().await?, "`capture` kept an error from `uncapturederror`");
+
+    let row = Matrix::new(DType::F32, [1, 64]);
+    engine.plan_async(&GemmDesc::new(row, Matrix::new(DType::F32, [64, 64]), row), &any).await?;
+    ensure!(compiled_in_foreground() == 0, "async planning held up the GPU's queue to compile");
 
     // Plain planning cannot know that its kernel failed. Async planning finds that out later.
     let square = Matrix::new(DType::F32, [64, 64]);

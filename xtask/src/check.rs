@@ -10,7 +10,7 @@ use wgemm::{
     AlgorithmDesc, Argument, Axis, Capabilities, Engine, Error, GemmArgs, Plan, Preferences,
 };
 
-use crate::case::{Case, Data};
+use crate::case::{Case, Data, block_formats};
 use crate::list::Listed;
 use crate::oracle::Oracle;
 use crate::placed::Placed;
@@ -56,6 +56,15 @@ impl Scope {
         };
         problems.iter().map(breadth).collect()
     }
+}
+
+/// The list that runs when none is given.
+pub fn self_check() -> String {
+    // Matrix units and one row take turns, so that each format costs one kernel.
+    let lines = block_formats().zip([20, 1].into_iter().cycle()).map(|(dtype, m)| {
+        format!("--reset --data=wild --dt=f16:{dtype}:f32 {m}x256:256x40n\"{dtype}\"\n")
+    });
+    include_str!("self_check.txt").to_owned() + &String::from_iter(lines)
 }
 
 /// Runs one call, so that the next download sees its results.

@@ -11,7 +11,8 @@ use crate::device::DeviceFlags;
 use crate::list::{self, Listed};
 use crate::preset::Preset;
 use crate::rigs::{self, Rig};
-use crate::{backends, bench, explain, lavapipe, project, verify};
+use crate::timing::HEADLINE;
+use crate::{backends, bench, explain, lavapipe, project, site, verify};
 
 const PROBLEMS: &str = "\
 Problems use the matmul syntax of oneDNN's benchdnn, and may come from --batch=FILE:
@@ -19,8 +20,6 @@ Problems use the matmul syntax of oneDNN's benchdnn, and may come from --batch=F
   --dt=f16:u4:f16 --wtag=ba --attr-scales=wei:per_ocic:f16:128x1 16x4096:4096x14336
 
 A flag holds for the problems after it, until --reset. docs/command-line.md lists them all.";
-
-const HEADLINE: &str = include_str!("../../benches/headline.txt");
 
 #[derive(Parser)]
 #[command(name = "cargo xtask", about = "wgemm's command line")]
@@ -93,6 +92,8 @@ enum Project {
         /// Only these checks
         checks: Vec<backends::Check>,
     },
+    /// Build the page that checks and times a visitor's GPU, and serve it on localhost
+    Web(site::Flags),
     /// Build and run each README's program outside the checkout, from git and from packaged crates
     Package,
     /// Check the published crates for Windows, macOS and the web
@@ -109,8 +110,8 @@ struct Common {
     /// Start each operand that many elements into its buffer
     #[arg(long, value_name = "A:B:C")]
     offsets: Option<String>,
-    /// Allow f32 on f16 matrix units, as high and low terms
-    #[arg(long, value_parser = ["strict", "split"])]
+    /// `split` allows f32 on f16 matrix units, and `int8` activations in 8 bits beside quantized weights
+    #[arg(long, value_parser = ["strict", "split", "int8"])]
     math: Option<String>,
     /// What to fill A, B and their scales with; `wild` has every sign and size
     #[arg(long, value_parser = ["ordinary", "wild", "softmax"])]
@@ -160,7 +161,7 @@ impl Common {
     }
 
     fn job(&self, words: &[String], candidates: verify::Candidates) -> Result<verify::Job> {
-        let (problems, built_in) = self.problems(words, "f32", &verify::self_check())?;
+        let (problems, built_in) = self.problems(words, "f32", &check::self_check())?;
         let scope = candidates.scope(built_in);
         let max_scratch = self.max_scratch.unwrap_or(u64::MAX);
         let rig =
@@ -174,6 +175,7 @@ pub fn run(args: Vec<String>) -> Result<ExitCode> {
     let (ours, words) = partition(&args);
     let succeeded = match Command::parse_from(ours) {
         Command::Project(Project::Test { filters }) => project::test(&filters)?,
+        Command::Project(Project::Web(flags)) => site::run(&flags)?,
         Command::Project(Project::Package) => project::package()?,
         Command::Project(Project::Cross) => project::cross()?,
         Command::Project(Project::Backends { checks }) => backends::run(&checks)?,

@@ -6,8 +6,10 @@ pub mod case;
 pub mod check;
 pub mod list;
 pub mod oracle;
+pub mod page;
 pub mod placed;
 mod sizes;
+pub mod timing;
 
 // A build for the browser leaves the rest out.
 #[cfg(not(target_family = "wasm"))]
@@ -30,6 +32,8 @@ pub mod preset;
 mod project;
 #[cfg(not(target_family = "wasm"))]
 mod rigs;
+#[cfg(not(target_family = "wasm"))]
+mod site;
 #[cfg(not(target_family = "wasm"))]
 pub mod stand_in;
 #[cfg(not(target_family = "wasm"))]

@@ -8,7 +8,6 @@ use pollster::block_on;
 use rayon::prelude::*;
 use wgemm::{EngineOptions, Preferences};
 
-use crate::case::block_formats;
 use crate::check::{self, Breadth, Checker, Scope, Tally};
 use crate::list::Listed;
 
@@ -49,15 +48,6 @@ pub struct Job {
     pub max_scratch: u64,
     /// What reproduces a failure, with its problem added.
     pub command: String,
-}
-
-/// The list that runs when none is given.
-pub fn self_check() -> String {
-    // Matrix units and one row take turns, so that each format costs one kernel.
-    let lines = block_formats().zip([20, 1].into_iter().cycle()).map(|(dtype, m)| {
-        format!("--reset --data=wild --dt=f16:{dtype}:f32 {m}x256:256x40n\"{dtype}\"\n")
-    });
-    include_str!("self_check.txt").to_owned() + &String::from_iter(lines)
 }
 
 pub fn options() -> EngineOptions {

@@ -16,9 +16,12 @@ pub(crate) enum Vendor {
 /// The default is a Vulkan GPU with wgpu's default limits and no features.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Capabilities {
-    /// The adapter's name.
+    /// The adapter's name. Browsers seldom give one.
     pub name: String,
-    /// The driver's name and version.
+    /// What tells an adapter without a name from others, in saved profiles and tuning results. Only you
+    /// can set it: see [`EngineOptions::adapter_label`](crate::EngineOptions::adapter_label).
+    pub label: String,
+    /// The driver's name and version. In a browser, the GPU's vendor and architecture.
     pub driver: String,
     /// The PCI vendor id.
     pub vendor: u32,
@@ -87,6 +90,7 @@ impl Default for Capabilities {
     fn default() -> Self {
         Self {
             name: String::new(),
+            label: String::new(),
             driver: String::new(),
             vendor: 0,
             device_type: DeviceType::DiscreteGpu,
@@ -112,7 +116,10 @@ impl Capabilities {
         // wgpu reports one range for all of Metal, but Apple's own GPUs are always 32 wide.
         let apple = info.backend == Backend::Metal && info.name.starts_with("Apple");
         Self {
-            driver: format!("{} {}", info.driver, info.driver_info),
+            label: String::new(),
+            driver: wgemm_kernel::browser_hints(device)
+                .unwrap_or([info.driver, info.driver_info])
+                .join(" "),
             subgroup_sizes: if apple {
                 [32; 2]
             } else {
@@ -140,7 +147,7 @@ impl Capabilities {
         self.backend == Backend::Vulkan && self.maker() == Vendor::Nvidia
     }
 
-    /// Metal and browsers give no vendor id, so there it goes by the name.
+    /// Metal and browsers give no vendor id, so there it goes by the name, or by what the browser hints.
     pub(crate) fn maker(&self) -> Vendor {
         const KNOWN: [(Vendor, u32, &str); 4] = [
             (Vendor::Amd, 0x1002, "AMD"),
@@ -149,7 +156,12 @@ impl Capabilities {
             (Vendor::Nvidia, 0x10DE, "NVIDIA"),
         ];
         let by_id = KNOWN.iter().find(|(_, id, _)| *id == self.vendor);
-        let found = by_id.or_else(|| KNOWN.iter().find(|(.., name)| self.name.starts_with(name)));
+        let is_browser = self.backend == Backend::BrowserWebGpu;
+        let is_named = |name: &str| {
+            self.name.starts_with(name)
+                || (is_browser && self.driver.starts_with(&name.to_lowercase()))
+        };
+        let found = by_id.or_else(|| KNOWN.iter().find(|(.., name)| is_named(name)));
         found.map_or(Vendor::Unknown, |(vendor, ..)| *vendor)
     }
 

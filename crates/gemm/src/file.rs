@@ -3,6 +3,7 @@
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use wgpu::Backend;
 
 use crate::capabilities::Capabilities;
 
@@ -25,6 +26,10 @@ pub enum FileError {
     Newer { version: u32, supported: u32 },
     #[error("the file is stale: it was measured on {saved}, and this is {current}")]
     Stale { saved: String, current: String },
+    #[error(
+        "this adapter has no name, so the file could be from any GPU: give it a label with `EngineOptions::adapter_label`"
+    )]
+    Anonymous,
     #[error(transparent)]
     Kernels(#[from] wgemm_kernel::LoadError),
 }
@@ -47,21 +52,8 @@ struct Envelope<T> {
 
 impl Format {
     pub fn write(&self, content: &impl Serialize, capabilities: &Capabilities) -> String {
-        let (adapter, driver) = identity(capabilities);
-        let mut envelope = Envelope {
-            format: self.name.into(),
-            version: self.version,
-            adapter,
-            driver,
-            checksum: 0,
-            content,
-        };
-        let text = |envelope: &Envelope<_>| {
-            serde_json::to_string_pretty(envelope).expect("our types are JSON") + "\n"
-        };
-        envelope.checksum =
-            checksum(serde_json::from_str(&text(&envelope)).expect("it was just written"));
-        text(&envelope)
+        let (format, (adapter, driver)) = (self.name.into(), identity(capabilities));
+        Envelope { format, version: self.version, adapter, driver, checksum: 0, content }.sealed()
     }
 
     /// With `capabilities`, the text must be from that adapter and driver.
@@ -70,15 +62,7 @@ impl Format {
         text: &str,
         capabilities: Option<&Capabilities>,
     ) -> Result<T, FileError> {
-        let text = text.trim_start_matches('\u{FEFF}');
-        if text.trim().is_empty() {
-            return Err(FileError::Empty);
-        }
-        let damaged = |error: serde_json::Error| match error.is_eof() {
-            true => FileError::Truncated { line: error.line() },
-            false => FileError::Damaged(error.to_string()),
-        };
-        let value: Value = serde_json::from_str(text).map_err(damaged)?;
+        let value = parse(text)?;
         if value["format"] != self.name {
             return Err(FileError::Foreign { expected: self.name });
         }
@@ -86,21 +70,85 @@ impl Format {
         if envelope.version > self.version {
             return Err(FileError::Newer { version: envelope.version, supported: self.version });
         }
-        if envelope.checksum != checksum(value) {
-            return Err(FileError::Damaged("its checksum does not match".into()));
-        }
-        let saved = (envelope.adapter, envelope.driver);
-        if let Some(current) = capabilities.map(identity).filter(|current| *current != saved) {
-            let [saved, current] =
-                [saved, current].map(|(adapter, driver)| format!("{adapter} with {driver}"));
-            return Err(FileError::Stale { saved, current });
+        envelope.check(value)?;
+        if let Some(capabilities) = capabilities {
+            envelope.check_device(capabilities)?;
         }
         T::deserialize(envelope.content).map_err(damaged)
     }
 }
 
+impl<T: Serialize> Envelope<T> {
+    /// Its text, with the checksum filled in.
+    fn sealed(mut self) -> String {
+        let text = |envelope: &Self| {
+            serde_json::to_string_pretty(envelope).expect("our types are JSON") + "\n"
+        };
+        self.checksum = checksum(serde_json::from_str(&text(&self)).expect("it was just written"));
+        text(&self)
+    }
+
+    /// `whole` is what it was read from.
+    fn check(&self, whole: Value) -> Result<(), FileError> {
+        match self.checksum == checksum(whole) {
+            true => Ok(()),
+            false => Err(FileError::Damaged("its checksum does not match".into())),
+        }
+    }
+
+    fn check_device(&self, capabilities: &Capabilities) -> Result<(), FileError> {
+        let (adapter, driver) = identity(capabilities);
+        if adapter.is_empty() && capabilities.backend == Backend::BrowserWebGpu {
+            Err(FileError::Anonymous)
+        } else if [&self.adapter, &self.driver] != [&adapter, &driver] {
+            let saved = format!("{} with {}", shown(&self.adapter), self.driver);
+            Err(FileError::Stale { saved, current: format!("{} with {driver}", shown(&adapter)) })
+        } else {
+            Ok(())
+        }
+    }
+}
+
+impl Capabilities {
+    /// Takes a profile or tuning results that a browser saved with no [label](Self::label), and gives the
+    /// same as if they had been saved on this adapter. Call it only on files that you know were.
+    pub fn adopt(&self, text: &str) -> Result<String, FileError> {
+        let value = parse(text)?;
+        let mut envelope = Envelope::<Value>::deserialize(&value).map_err(damaged)?;
+        envelope.check(value)?;
+        let in_a_browser = format!("({})", Backend::BrowserWebGpu);
+        if envelope.adapter == self.name && envelope.driver.ends_with(&in_a_browser) {
+            (envelope.adapter, envelope.driver) = identity(self);
+        }
+        envelope.check_device(self)?;
+        Ok(envelope.sealed())
+    }
+}
+
+fn parse(text: &str) -> Result<Value, FileError> {
+    let text = text.trim_start_matches('\u{FEFF}');
+    if text.trim().is_empty() {
+        return Err(FileError::Empty);
+    }
+    serde_json::from_str(text).map_err(damaged)
+}
+
+fn damaged(error: serde_json::Error) -> FileError {
+    match error.is_eof() {
+        true => FileError::Truncated { line: error.line() },
+        false => FileError::Damaged(error.to_string()),
+    }
+}
+
+/// The adapter and the driver, as a file names them.
 fn identity(capabilities: &Capabilities) -> (String, String) {
-    (capabilities.name.clone(), format!("{} ({})", capabilities.driver, capabilities.backend))
+    let Capabilities { name, label, driver, backend, .. } = capabilities;
+    let adapter = if name.is_empty() { label } else { name };
+    (adapter.clone(), format!("{driver} ({backend})"))
+}
+
+fn shown(adapter: &str) -> &str {
+    if adapter.is_empty() { "an adapter without a name or a label" } else { adapter }
 }
 
 fn checksum(mut value: Value) -> u32 {

@@ -94,3 +94,37 @@ fn the_shipped_profile_is_a_measured_one() {
         }
     }
 }
+
+fn in_a_browser(driver: &str, label: &str) -> Capabilities {
+    let backend = wgemm::wgpu::Backend::BrowserWebGpu;
+    Capabilities { driver: driver.into(), label: label.into(), backend, ..Default::default() }
+}
+
+#[test]
+fn results_from_an_adapter_without_a_name_open_only_under_their_label() {
+    let profile = Profile::from_json(PROFILE, &measured_on()).unwrap();
+    let [mine, yours, unlabelled] =
+        ["mine", "yours", ""].map(|it| in_a_browser("nvidia ampere", it));
+    let saved = profile.to_json(&mine);
+    assert_eq!(Profile::from_json(&saved, &mine).unwrap(), profile);
+    for other in [yours.clone(), in_a_browser("intel gen-12lp", "mine")] {
+        assert!(matches!(Profile::from_json(&saved, &other), Err(FileError::Stale { .. })));
+    }
+    for text in [&saved, &profile.to_json(&unlabelled)] {
+        assert!(matches!(Profile::from_json(text, &unlabelled), Err(FileError::Anonymous)));
+    }
+    assert!(matches!(yours.adopt(&saved), Err(FileError::Stale { .. })));
+    assert!(matches!(yours.adopt(PROFILE), Err(FileError::Stale { .. })));
+}
+
+/// Such a file has an empty adapter, and a driver of one space.
+#[test]
+fn what_a_browser_saved_without_a_label_opens_whole_once_it_is_adopted() {
+    let profile = Profile::from_json(PROFILE, &measured_on()).unwrap();
+    let (old, mine) =
+        (profile.to_json(&in_a_browser(" ", "")), in_a_browser("nvidia ampere", "mine"));
+    assert!(matches!(Profile::from_json(&old, &mine), Err(FileError::Stale { .. })));
+    assert_eq!(Profile::from_json(&mine.adopt(&old).unwrap(), &mine).unwrap(), profile);
+    let changed = old.replace("\"units\": 132", "\"units\": 133");
+    assert!(matches!(mine.adopt(&changed), Err(FileError::Damaged(_))));
+}

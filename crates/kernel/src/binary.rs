@@ -131,6 +131,16 @@ impl BinaryKernel {
         &self.program.signatures[self.entry]
     }
 
+    /// As [`Self::take_parsed`], leaving a copy for the next to ask.
+    #[cfg(all(target_arch = "wasm32", target_os = "unknown"))]
+    pub(crate) fn parsed(&self) -> Result<Parsed, CompileError> {
+        let parsed = self.take_parsed()?;
+        if let Some(code) = self.program.code.lock().as_mut() {
+            code.parsed = Some(parsed.clone());
+        }
+        Ok(parsed)
+    }
+
     pub(crate) fn take_parsed(&self) -> Result<Parsed, CompileError> {
         let mut code = self.program.code.lock();
         let code =

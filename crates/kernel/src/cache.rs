@@ -83,13 +83,15 @@ impl<K: Clone + Hash + Eq> KernelCache<K> {
         result.clone()
     }
 
-    /// As [`Self::get_or_realize`], and in a browser it waits to hear whether the kernel built,
-    /// even if it was here already.
+    /// As [`Self::get_or_realize`]. A browser compiles the kernel in the background, so the page goes on
+    /// drawing. It then waits to hear whether the kernel built, even if it was here already.
     pub async fn get_or_realize_async(
         &self,
         key: &K,
         make: impl FnOnce() -> Result<BinaryKernel, CompileError>,
     ) -> Result<Kernel, CompileError> {
+        #[cfg(all(target_arch = "wasm32", target_os = "unknown"))]
+        let (make, _compiled) = self.compile_if_new(key, make).await?;
         let mut name = String::new();
         let realize = |_: &wgpu::Device| {
             let kernel = self.get_or_realize(key, make)?;
@@ -101,6 +103,23 @@ impl<K: Clone + Hash + Eq> KernelCache<K> {
             self.state.lock().slots.pop(key);
             Err(CompileError::Device { name, source })
         })
+    }
+
+    /// Gives what stands in for `make`, and the browser's pipeline.
+    #[cfg(all(target_arch = "wasm32", target_os = "unknown"))]
+    async fn compile_if_new(
+        &self,
+        key: &K,
+        make: impl FnOnce() -> Result<BinaryKernel, CompileError>,
+    ) -> Result<(impl FnOnce() -> Result<BinaryKernel, CompileError>, impl Sized), CompileError>
+    {
+        let (mut make, mut compiled) = (Err(make), None);
+        if !self.state.lock().slots.contains(key) {
+            let binary = make.or_else(|make| make())?;
+            compiled = crate::browser::compile_in_background(&self.runtime, &binary).await;
+            make = Ok(binary);
+        }
+        Ok((move || make.or_else(|make| make()), compiled))
     }
 
     /// The counters so far.

@@ -3,6 +3,8 @@
 mod argument;
 mod barriers;
 mod binary;
+#[cfg(all(target_arch = "wasm32", target_os = "unknown"))]
+mod browser;
 mod cache;
 mod capture;
 mod error;
@@ -20,5 +22,5 @@ pub use capture::{capture, capture_async};
 pub use error::{CompileError, DeviceError, LaunchError, LoadError};
 pub use launch::{Dispatch, Kernel};
 pub use program::ProgramList;
-pub use runtime::Runtime;
+pub use runtime::{Runtime, browser_hints};
 pub use wgpu;

@@ -70,10 +70,7 @@ impl<'a> ProgramList<'a> {
         let label = Some(binary.name());
         let scalar_bytes = binary.signature().scalar_bytes;
         let scalar_binding = built.scalar_binding.filter(|_| scalar_bytes > 0);
-        let parameters =
-            binary.parameters().iter().map(|parameter| (parameter.place, parameter.ty));
-        let scalars = scalar_binding.map(|at| (at, ArgType::Uniform { min_size: scalar_bytes }));
-        let entries: Vec<_> = parameters.chain(scalars).filter_map(layout_entry).collect();
+        let entries = layout_entries(binary, scalar_binding);
 
         self.runtime.capture(|device| {
             let bindings = device.create_bind_group_layout(&wgpu::BindGroupLayoutDescriptor {
@@ -99,6 +96,18 @@ impl<'a> ProgramList<'a> {
             Kernel::new(self.runtime.clone(), binary.clone(), pipeline, bindings, scalar_binding)
         })
     }
+}
+
+/// A kernel's bindings, with its scalars at `scalar_binding` if it has both.
+pub(crate) fn layout_entries(
+    binary: &BinaryKernel,
+    scalar_binding: Option<u32>,
+) -> Vec<wgpu::BindGroupLayoutEntry> {
+    let parameters = binary.parameters().iter().map(|parameter| (parameter.place, parameter.ty));
+    let min_size = binary.signature().scalar_bytes;
+    let scalars =
+        scalar_binding.filter(|_| min_size > 0).map(|at| (at, ArgType::Uniform { min_size }));
+    parameters.chain(scalars).filter_map(layout_entry).collect()
 }
 
 fn layout_entry((binding, ty): (u32, ArgType)) -> Option<wgpu::BindGroupLayoutEntry> {

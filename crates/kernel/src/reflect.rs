@@ -33,7 +33,7 @@ impl Signature {
 }
 
 /// A valid module. Its `var<immediate>` structs are in their portable form, as uniforms.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Parsed {
     module: Module,
     scalars: Vec<naga::Handle<GlobalVariable>>,

@@ -237,3 +237,14 @@ impl Runtime {
         })
     }
 }
+
+/// In a browser, the GPU's vendor and architecture, such as `nvidia` and `ampere`. wgpu reports neither.
+pub fn browser_hints(device: &wgpu::Device) -> Option<[String; 2]> {
+    #[cfg(all(target_arch = "wasm32", target_os = "unknown"))]
+    return crate::browser::hints(device);
+    #[cfg(not(all(target_arch = "wasm32", target_os = "unknown")))]
+    {
+        _ = device;
+        None
+    }
+}

@@ -12,7 +12,7 @@
 // One of `wide_tile.wgsl` and `wide_strips.wgsl` supplies:
 //   fn redo_tile(tile, only_doubted)
 //
-// The main loop stages with `mainloops/staging.wgsl`, hands over its sums with `fragments/patch.wgsl`,
+// The main loop stages with `mainloops/staging/`, hands over its sums with `fragments/patch.wgsl`,
 // calls `watch` on all that it stages of a watched operand, and supplies:
 //   fn sample_start(tile) -> u32              where along K this thread's first block starts
 

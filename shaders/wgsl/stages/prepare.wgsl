@@ -1,5 +1,5 @@
 // A stage that rewrites an operand into scratch before the product. It reads lines of the operand as `a`,
-// and writes whole 16-byte vectors to `c`. `repack.wgsl` or `narrow.wgsl` supplies `prepare`.
+// and writes whole 16-byte vectors to `c`. `repack.wgsl`, `narrow.wgsl` or `quantize.wgsl` supplies `prepare`.
 
 const THREADS_PER_LINE = THREADS / TILE_M;
 

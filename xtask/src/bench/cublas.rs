@@ -11,9 +11,9 @@ use cudarc::driver::sys::{CUevent_flags, CUgraphInstantiate_flags, CUstreamCaptu
 use cudarc::driver::{CudaContext, CudaSlice, CudaStream, DevicePtr};
 use wgemm::{Argument, DType, Matrix};
 
-use super::{LAP, ROUNDS, copies};
 use crate::case::{Case, shape, strides};
 use crate::oracle::{Method, Oracle};
+use crate::timing::{LAP, ROUNDS, copies};
 
 /// What NVIDIA recommends for its largest cards.
 const WORKSPACE_BYTES: usize = 32 << 20;

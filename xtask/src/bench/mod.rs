@@ -9,13 +9,10 @@ mod sweep;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result, anyhow, ensure};
+use anyhow::{Context, Result, ensure};
 use indicatif::{ProgressBar, ProgressStyle};
-use wgemm::wgpu::DeviceType;
-use wgemm::{
-    AlgorithmDesc, Argument, BoundGemm, Engine, EngineOptions, Location, Plan, Preferences,
-    Stopwatch,
-};
+use pollster::block_on;
+use wgemm::{AlgorithmDesc, Argument, Engine, EngineOptions, Preferences, Stopwatch};
 
 pub use self::chart::chart;
 use self::cublas::Cublas;
@@ -24,9 +21,9 @@ pub use self::sweep::Sweep;
 use crate::case::Case;
 use crate::check;
 use crate::device::DeviceFlags;
-use crate::list::{self, Listed};
+use crate::list::Listed;
 use crate::oracle::Oracle;
-use crate::placed::Placed;
+use crate::timing::{self, LAP, ROUNDS};
 
 #[derive(clap::Args)]
 pub struct Flags {
@@ -53,14 +50,6 @@ pub struct Flags {
     svg: Option<PathBuf>,
 }
 
-/// Copies of B take turns up to this many bytes, which is more than a cache holds.
-const ROTATION_BYTES: u64 = 256 << 20;
-const MAX_COPIES: u64 = 64;
-const ROUNDS: usize = 7;
-const LAP: Duration = Duration::from_millis(3);
-/// The built-in sizes shrink until a call should take this long, well clear of desktop watchdogs.
-const LONGEST_CALL_S: f64 = 0.08;
-
 struct Bench<'a> {
     engine: Engine,
     stopwatch: Stopwatch,
@@ -82,7 +71,12 @@ pub fn run(
     let cublas = flags.vs.as_ref().map(|_| Cublas::new(&adapter)).transpose()?;
     let bench = Bench { stopwatch: Stopwatch::new(&engine)?, engine, cublas, preferences, flags };
     if built_in && flags.sweep.is_none() {
-        bench.shrink(&mut problems)?;
+        let shrinking = timing::shrink(&bench.engine, &bench.stopwatch, &mut problems, u64::MAX);
+        if let shrunk @ 1.. = block_on(shrinking)? {
+            println!(
+                "{shrunk} problems were too large for this adapter, and run at the smaller sizes shown"
+            );
+        }
     }
 
     let progress = ProgressBar::new(problems.len() as u64)
@@ -126,46 +120,6 @@ pub fn run(
 }
 
 impl Bench<'_> {
-    /// Halves sizes that this adapter would take too long over, or could not hold.
-    fn shrink(&self, problems: &mut [Listed]) -> Result<()> {
-        self.stopwatch.warm(Duration::MAX)?;
-        let time = |line: &str| -> Result<(Case, f64)> {
-            let case = list::parse(line)?.remove(0).case.map_err(|reason| anyhow!(reason))?;
-            let oracle = Oracle::new(&case);
-            let call = self
-                .engine
-                .plan(&case.desc())?
-                .bind(&Placed::new(&self.engine, &oracle, 0)?.args())?;
-            Ok((case, f64::from(self.stopwatch.time(&[&[call]], LAP, 3)?[0]) / 1e6))
-        };
-        let on_cpu = self.engine.planner().capabilities().device_type == DeviceType::Cpu;
-        let (square, square_s) =
-            time(if on_cpu { "256x256:256x256" } else { "1024x1024:1024x1024" })?;
-        let (stream, stream_s) = time("--dt=f16 --wtag=ba 1x2048:2048x2048")?;
-        let too_large = |listed: &Listed| {
-            listed.case.as_ref().is_ok_and(|case| {
-                let largest = case.matrices.iter().map(|matrix| matrix.buffer_size() + 1024).max();
-                (square_s * case.flops() / square.flops())
-                    .max(stream_s * case.bytes() / stream.bytes())
-                    > LONGEST_CALL_S
-                    || largest > Some(self.engine.runtime().limits().max_buffer_size)
-            })
-        };
-        let mut shrunk = 0;
-        for listed in problems {
-            shrunk += usize::from(too_large(listed));
-            while let Some(smaller) = listed.halved().filter(|_| too_large(listed)) {
-                *listed = smaller;
-            }
-        }
-        if shrunk > 0 {
-            println!(
-                "{shrunk} problems were too large for this adapter, and run at the smaller sizes shown"
-            );
-        }
-        Ok(())
-    }
-
     /// A file that is shorter than its operand repeats.
     fn oracle(&self, listed: &Listed, case: &Case) -> Result<Oracle> {
         let mut files = Vec::new();
@@ -194,20 +148,20 @@ impl Bench<'_> {
         let (engine, desc) = (&self.engine, case.desc());
         // Untuned, even if an earlier line tuned the same problem.
         let chosen = engine.planner().outline(&desc, &self.preferences)?.algorithm();
-        let plan = |algorithm: AlgorithmDesc| {
-            engine.plan_with(&desc, &self.preferences.algorithm(algorithm))
-        };
         let oracle = self.stopwatch.keep_warm(|| self.oracle(listed, case))?;
-        let mut jobs =
-            vec![self.stopwatch.keep_warm(|| verified(engine, &oracle, &plan(chosen)?))?];
+        let verified = |algorithm: AlgorithmDesc| {
+            self.stopwatch.keep_warm(|| {
+                let plan = engine.plan_with(&desc, &self.preferences.algorithm(algorithm))?;
+                block_on(timing::verified(engine, &oracle, &plan))
+            })
+        };
+        let mut jobs = vec![verified(chosen)?];
         let tune = |seconds: u16| {
             engine.tune(&desc, &self.preferences, Duration::from_secs(seconds.into()))
         };
         let candidates = self.flags.tune.map(tune).transpose()?.unwrap_or_default();
         if let Some(best) = candidates.first().filter(|best| best.algorithm.id() != chosen.id()) {
-            jobs.push(
-                self.stopwatch.keep_warm(|| verified(engine, &oracle, &plan(best.algorithm)?))?,
-            );
+            jobs.push(verified(best.algorithm)?);
         }
 
         self.stopwatch.warm(Duration::MAX)?;
@@ -242,26 +196,4 @@ impl Bench<'_> {
                 .collect(),
         })
     }
-}
-
-/// Checks a plan's result. Gives its relative error, and a call for each copy of B.
-pub fn verified(engine: &Engine, oracle: &Oracle, plan: &Plan) -> Result<(f64, Vec<BoundGemm>)> {
-    let (placed, runtime) = (Placed::new(engine, oracle, 0)?, engine.runtime());
-    let error = placed.verify(plan)?;
-    let (weights, offset) = (placed.slice(Argument::B), oracle.tensors[&Argument::B].offset);
-    let mut calls = vec![plan.bind(&placed.args())?];
-    for _ in 1..copies(weights.size()) {
-        let (copy, mut encoder) = (
-            runtime.storage(weights.size())?,
-            runtime.device().create_command_encoder(&Default::default()),
-        );
-        encoder.copy_buffer_to_buffer(weights.buffer(), weights.offset(), &copy, 0, weights.size());
-        runtime.queue().submit([encoder.finish()]);
-        calls.push(plan.bind(&placed.args().operand(Argument::B, Location::at(&copy, offset)))?);
-    }
-    Ok((error, calls))
-}
-
-fn copies(bytes: u64) -> u64 {
-    ROTATION_BYTES.div_ceil(bytes.max(1)).min(MAX_COPIES)
 }

@@ -87,6 +87,12 @@ impl Listed {
         Vec::from_iter(self.shapes.iter().map(shape)).join(":")
     }
 
+    /// It as a line of a list, with its name.
+    pub fn line(&self) -> String {
+        let name = self.name.as_ref().map_or(String::new(), |name| format!("n\"{name}\""));
+        format!("--reset {self}{name}\n")
+    }
+
     /// The same problem with its longest axis halved. An odd size stays odd.
     pub fn halved(&self) -> Option<Self> {
         let longest =

@@ -102,8 +102,9 @@ pub fn build(flags: &BTreeMap<String, String>, shapes: &[Vec<u64>]) -> Blamed<Ca
         [("strict", false), ("tf32", false), ("bf16", false), ("f16", true), ("any", true)];
     let narrows = flags
         .read("attr-fpmath", |text| choice(text.split(':').next().unwrap_or(text), &narrowing))?;
-    let math = flags
-        .read("math", |text| choice(text, &[("strict", Math::Strict), ("split", Math::Split)]))?;
+    let math = flags.read("math", |text| {
+        choice(text, &[("strict", Math::Strict), ("split", Math::Split), ("int8", Math::Int8)])
+    })?;
     case.math = if narrows == Some(true) { Math::F16 } else { math.unwrap_or_default() };
     case.alpha = flags.read("alpha", number)?;
     case.beta = flags.read("beta", number)?.unwrap_or(0.0);

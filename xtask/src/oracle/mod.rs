@@ -60,7 +60,7 @@ impl Oracle {
             (argument, self.tensors[&argument].seen_as(table.matrix()))
         };
         let tensors = self.case.cut_to(&sizes).desc().operands().map(cut).collect();
-        let samples = product::sample(&tensors);
+        let samples = product::sample(&tensors, self.case.math);
         Self { case: self.case.clone(), sizes, alpha: self.alpha, tensors, samples }
     }
 
@@ -84,7 +84,7 @@ impl Oracle {
         for (argument, _) in desc.operands().filter(|(argument, _)| case.is_in_place(*argument)) {
             tensors.insert(argument, tensors[&Argument::C].clone());
         }
-        let samples = product::sample(&tensors);
+        let samples = product::sample(&tensors, case.math);
         Self {
             alpha: case.alpha.unwrap_or_else(|| alpha(case, &samples)),
             sizes: case.ranges.iter().map(|&(axis, _)| (axis, case.size(axis))).collect(),
@@ -103,8 +103,10 @@ impl Oracle {
     pub fn judge(&self, bytes: Vec<u8>, method: Method) -> Result<f64, String> {
         let after =
             self.tensors[&Argument::C].after_call(bytes).map_err(|fault| format!("C {fault}"))?;
-        let unwritten =
-            after.poisoned().into_iter().map(|point| (point, product::at(&self.tensors, point)));
+        let unwritten = after
+            .poisoned()
+            .into_iter()
+            .map(|point| (point, product::at(&self.tensors, self.case.math, point)));
         let samples = unwritten.chain(self.samples.iter().copied());
         let samples = Vec::from_iter(samples.filter(|(_, sum)| self.is_covered(sum)));
         let compare = |(point, sum): &(Point, Sum)| {

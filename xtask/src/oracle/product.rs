@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use rayon::prelude::*;
 use wgemm::half::f16;
-use wgemm::{Argument, DType, Of};
+use wgemm::{Argument, DType, Math, Of};
 
 use super::{EPSILON, Tensor, blocks};
 use crate::case::shape;
@@ -26,6 +26,9 @@ pub struct Sum {
     pub size: f64,
     /// The same on matrix units, where a subnormal f16 counts as the least normal one.
     pub matrix_size: f64,
+    /// Where the activations may be quantized: the sum of the most that this can move each term, and the
+    /// root of the sum of their squares.
+    pub quantizing: [f64; 2],
     pub terms: usize,
     /// The product of the scales that are constant along K. The other fields leave it out.
     pub scale: f64,
@@ -38,6 +41,8 @@ pub struct Line {
     sizes: Option<Vec<f64>>,
     /// On matrix units, no value but zero counts as less.
     least_size: f64,
+    /// Of activations that may be quantized: the most that this can move each.
+    moves: Option<Vec<f64>>,
     scale: f64,
     is_normal: bool,
 }
@@ -47,7 +52,13 @@ impl Line {
         // Data that is not finite is judged by IEEE's rules.
         let is_normal =
             values.iter().all(|&x| x == 0.0 || !x.is_finite() || (x as f32).is_normal());
-        Self { values, sizes: None, least_size: 0.0, scale: 1.0, is_normal }
+        Self { values, sizes: None, least_size: 0.0, moves: None, scale: 1.0, is_normal }
+    }
+
+    fn moves_times(&self, weights: &Self) -> Option<[f64; 2]> {
+        let terms = self.moves.as_ref()?.iter().zip(weights.sizes(0.0)).map(|(a, b)| a * b);
+        let [sum, squares] = terms.fold([0.0; 2], |[s, q], term| [s + term, q + term * term]);
+        Some([sum, squares.sqrt()])
     }
 
     fn sizes(&self, least: f64) -> impl Iterator<Item = f64> {
@@ -66,7 +77,9 @@ impl Sum {
             if a.is_normal && b.is_normal { size } else { f64::INFINITY }
         });
         let (terms, scale) = (a.values.len(), a.scale * b.scale);
-        Self { value, magnitude, norm: squares.sqrt(), size, matrix_size, terms, scale }
+        let (norm, quantizing) = (squares.sqrt(), a.moves_times(b).or(b.moves_times(a)));
+        let quantizing = quantizing.unwrap_or_default();
+        Self { value, magnitude, norm, size, matrix_size, quantizing, terms, scale }
     }
 
     /// An exact sum, as i32 wraps it.
@@ -83,11 +96,11 @@ impl Sum {
     }
 }
 
-pub fn at(tensors: &BTreeMap<Argument, Tensor>, point: Point) -> Sum {
-    Sum::of(&line(tensors, Of::A, point), &line(tensors, Of::B, point))
+pub fn at(tensors: &BTreeMap<Argument, Tensor>, math: Math, point: Point) -> Sum {
+    Sum::of(&line(tensors, math, Of::A, point), &line(tensors, math, Of::B, point))
 }
 
-pub fn sample(tensors: &BTreeMap<Argument, Tensor>) -> Vec<(Point, Sum)> {
+pub fn sample(tensors: &BTreeMap<Argument, Tensor>, math: Math) -> Vec<(Point, Sum)> {
     let points =
         grid(shape(&tensors[&Argument::C].matrix), shape(&tensors[&Argument::A].matrix)[5]);
     let key = |of: Of, mut point: Point| {
@@ -96,7 +109,9 @@ pub fn sample(tensors: &BTreeMap<Argument, Tensor>) -> Vec<(Point, Sum)> {
     };
     let [rows, cols] = [Of::A, Of::B].map(|of| {
         let keys: BTreeSet<Point> = points.iter().map(|&point| key(of, point)).collect();
-        keys.into_par_iter().map(|key| (key, line(tensors, of, key))).collect::<BTreeMap<_, _>>()
+        keys.into_par_iter()
+            .map(|key| (key, line(tensors, math, of, key)))
+            .collect::<BTreeMap<_, _>>()
     });
     points
         .into_par_iter()
@@ -135,7 +150,7 @@ pub fn grid(shape: [u64; 6], k: u64) -> Vec<Point> {
 }
 
 /// The line that an element of C needs.
-fn line(tensors: &BTreeMap<Argument, Tensor>, of: Of, mut point: Point) -> Line {
+fn line(tensors: &BTreeMap<Argument, Tensor>, math: Math, of: Of, mut point: Point) -> Line {
     let (matrix, k_axis) = (&tensors[&Argument::Matrix(of)], 5 - of as usize);
     let [zero, scale] =
         [Argument::ZeroPoint(of), Argument::Scale(of)].map(|table| tensors.get(&table));
@@ -154,5 +169,18 @@ fn line(tensors: &BTreeMap<Argument, Tensor>, of: Of, mut point: Point) -> Line 
     });
     let is_bare_f16 = matrix.dtype() == DType::F16 && zero.or(grouped).is_none();
     let least_size = if is_bare_f16 { f16::MIN_POSITIVE.to_f64() } else { 0.0 };
-    Line { sizes, least_size, scale: entry(constant, point).unwrap_or(1.0), ..Line::new(values) }
+    let other = tensors[&Argument::Matrix(if of == Of::A { Of::B } else { Of::A })].dtype();
+    let may_be_quantized = math == Math::Int8 && matrix.dtype().is_float() && !other.is_float();
+    let moves = may_be_quantized.then(|| quantizing_moves(&values));
+    let scale = entry(constant, point).unwrap_or(1.0);
+    Line { sizes, least_size, moves, scale, ..Line::new(values) }
+}
+
+/// The bound of `Math::Int8` for each of a line's values.
+fn quantizing_moves(values: &[f64]) -> Vec<f64> {
+    let moves = |group: &[f64]| {
+        let largest = group.iter().fold(2f64.powi(-119), |largest, x| x.abs().max(largest));
+        vec![largest / 250.0; group.len()]
+    };
+    values.chunks(32).flat_map(moves).collect()
 }

@@ -32,9 +32,11 @@ impl Oracle {
         if self.is_exact() {
             0.0
         } else if self.case.data == Data::Ordinary {
-            self.ordinary_tolerance(sum, method)
+            // Errors that are spread evenly stray from zero by a little over half of their bound.
+            let [worst, typical] = sum.quantizing;
+            self.ordinary_tolerance(sum, method) + worst.min(3.5 * typical)
         } else {
-            self.contract(sum, method)
+            self.contract(sum, method) + sum.quantizing[0]
         }
     }
 

@@ -66,16 +66,11 @@ pub fn install(part: &str) -> Result<PathBuf> {
     Ok(home().join(part))
 }
 
-/// Builds for another target with the rigs' own Rust, and gives the folder of the results.
-fn cross_build(target: &str, args: &[&str]) -> Result<PathBuf> {
-    let (rust, built) = (install("rust")?, home().join("build"));
-    let mut cargo = project::cargo(args);
-    cargo
-        .env("RUSTC", rust.join("env/bin/rustc"))
-        .env("CARGO_TARGET_X86_64_PC_WINDOWS_MSVC_LINKER", home().join("mingw/link"))
-        .args(["--quiet", "--profile=rig", "--target", target, "--target-dir"])
-        .arg(&built);
+/// Runs a command of cargo's that builds, for another target, and gives the folder of the results.
+pub fn cross_build(mut cargo: Command, target: &str, profile: &str) -> Result<PathBuf> {
+    let built = home().join("build");
+    cargo.args(["--quiet", "--profile", profile, "--target", target, "--target-dir"]).arg(&built);
     eprintln!("building for {target}");
     project::require(&mut cargo)?;
-    Ok(built.join(target).join("rig"))
+    Ok(built.join(target).join(profile))
 }

@@ -4,12 +4,12 @@ use std::process::Command;
 
 use anyhow::{Result, ensure};
 
-use super::{Rig, cross_build, home, install, source};
+use super::{Rig, home, install, source};
 use crate::browser::{Request, Verify};
 use crate::device::{DeviceFlags, Limits};
 use crate::list::Listed;
 use crate::verify::Job;
-use crate::{lavapipe, project};
+use crate::{lavapipe, site};
 
 pub fn verify(rig: Rig, job: Job, device: &DeviceFlags) -> Result<bool> {
     ensure!(
@@ -17,11 +17,7 @@ pub fn verify(rig: Rig, job: Job, device: &DeviceFlags) -> Result<bool> {
         "`{rig}` has one adapter, and takes no `--adapter`, `--rename` or `--profile`"
     );
     let Job { problems, scope, max_scratch, command } = job;
-    let line = |listed: &Listed| match &listed.name {
-        Some(name) => format!("--reset {listed}n\"{name}\"\n"),
-        None => format!("--reset {listed}\n"),
-    };
-    let problems = problems.iter().map(line).collect();
+    let problems = problems.iter().map(Listed::line).collect();
     let (default_limits, excluded) = (device.limits == Limits::Default, device.exclude.clone());
     let request = Verify { problems, scope, max_scratch, command, default_limits, excluded };
     run(rig, &Request::Verify(request))
@@ -33,12 +29,8 @@ pub fn run(rig: Rig, request: &Request) -> Result<bool> {
     if rig == Rig::Chromium {
         install("chromium")?;
     }
-    let build = ["rustc", "--package=xtask", "--lib", "--crate-type=cdylib"];
-    let wasm = cross_build("wasm32-unknown-unknown", &build)?.join("xtask.wasm");
     let site = tempfile::tempdir_in(home())?;
-    let mut glue = project::cargo(&["run", "--quiet", "--package=web-glue", "--"]);
-    project::require(glue.arg(wasm).arg(site.path()))?;
-    std::fs::write(site.path().join("package.json"), r#"{ "type": "module" }"#)?;
+    site::build("rig", site.path())?;
     std::fs::write(site.path().join("request.json"), serde_json::to_string(request)?)?;
     Ok(node.arg(site.path()).status()?.success())
 }

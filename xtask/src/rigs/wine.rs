@@ -6,6 +6,7 @@ use std::process::Command;
 use anyhow::Result;
 
 use super::{OUTER_RIG, Rig, cross_build, install, script};
+use crate::project;
 
 /// Runs xtask on wgpu's DX12 back end, with FXC. Wine has no shader model 6, which DXC needs.
 pub fn xtask(args: &[String]) -> Result<bool> {
@@ -18,9 +19,10 @@ pub fn xtask(args: &[String]) -> Result<bool> {
 /// A command that runs `xtask.exe` or `hlslc.exe`, with FXC and DXC 1.8 beside it.
 pub fn program(name: &str) -> Result<Command> {
     install("wine")?;
-    install("mingw")?;
-    let build = ["build", "--package=xtask", "--package=hlslc", "--bins"];
-    let built = cross_build("x86_64-pc-windows-msvc", &build)?;
+    let mut cargo = project::cargo(&["build", "--package=xtask", "--package=hlslc", "--bins"]);
+    cargo.env("RUSTC", install("rust")?.join("env/bin/rustc"));
+    cargo.env("CARGO_TARGET_X86_64_PC_WINDOWS_MSVC_LINKER", install("mingw")?.join("link"));
+    let built = cross_build(cargo, "x86_64-pc-windows-msvc", "rig")?;
     let compilers: [PathBuf; 2] = [
         install("node")?.join("node_modules/webgpu/dist/win32-x64/d3dcompiler_47.dll"),
         install("dxc")?.join("dxcompiler.dll"),

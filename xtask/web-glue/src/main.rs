@@ -4,5 +4,6 @@ fn main() -> anyhow::Result<()> {
     let [_, wasm, folder] = &Vec::from_iter(std::env::args())[..] else {
         anyhow::bail!("usage: web-glue NAME.wasm FOLDER");
     };
-    wasm_bindgen_cli_support::Bindgen::new().input_path(wasm).web(true)?.generate(folder)
+    let mut bindgen = wasm_bindgen_cli_support::Bindgen::new();
+    bindgen.input_path(wasm).web(true)?.remove_name_section(true).generate(folder)
 }

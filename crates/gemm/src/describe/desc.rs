@@ -89,8 +89,8 @@ pub enum Sums {
     ColumnsOfB,
 }
 
-/// What a plan may do to f32 inputs for speed. It is a permission, which a plan uses only where the
-/// device has matrix units and the model says that it pays. No mode narrows the range.
+/// What a plan may do to float inputs for speed. It is a permission, which a plan uses only where the
+/// device has the instructions and the model says that it pays. No mode narrows the range.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 #[non_exhaustive]
 pub enum Math {
@@ -101,6 +101,9 @@ pub enum Math {
     F16,
     /// Where A or B is f32, multiply high and low f16 terms, which keeps about 21 bits.
     Split,
+    /// Beside quantized weights, round the activations to 8 bits, with a scale for each 32 along K. Each
+    /// then moves by at most 1/250 of the largest of its 32. It pays on devices without matrix units.
+    Int8,
 }
 
 impl GemmDesc {

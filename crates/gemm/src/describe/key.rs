@@ -75,6 +75,7 @@ impl Key<'_> {
         let flags = [
             (desc.math == Math::F16, "--attr-fpmath=f16"),
             (desc.math == Math::Split, "--math=split"),
+            (desc.math == Math::Int8, "--math=int8"),
             (desc.invariant, "--invariant"),
             (desc.beta, "--beta=0.5"),
             (sums == Some(Sums::RowsOfA), "--sum-ab=a"),

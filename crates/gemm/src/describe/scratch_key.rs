@@ -10,9 +10,9 @@ pub enum ScratchKey {
     Product(usize),
     /// `sum_ab`, likewise.
     Sums(usize),
-    /// A copy of A or B: repacked, or in f16.
+    /// A copy of A or B: repacked, in f16, or quantized.
     Packed(Of),
-    /// The scale and the range of each line of a copy in f16.
+    /// The scale and the range of each line of a copy in f16, or the scales of a quantized copy.
     Scales(Of),
     /// The product that reads those copies.
     Child,

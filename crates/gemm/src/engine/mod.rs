@@ -110,7 +110,10 @@ impl Engine {
         queue: &wgpu::Queue,
         options: EngineOptions,
     ) -> Result<Self> {
-        let capabilities = Capabilities::of(adapter, device);
+        let capabilities = Capabilities {
+            label: options.adapter_label.clone(),
+            ..Capabilities::of(adapter, device)
+        };
         let profile = options.profile.clone().unwrap_or_else(|| Profile::for_device(&capabilities));
         let mut planner = Planner::new(capabilities, profile);
         for name in &options.excluded {

@@ -10,6 +10,7 @@ use crate::select::Profile;
 #[must_use]
 pub struct EngineOptions {
     pub(super) profile: Option<Profile>,
+    pub(super) adapter_label: String,
     pub(super) excluded: BTreeSet<String>,
     pub(super) protect_scratch: bool,
     pub(super) skip_self_check: bool,
@@ -20,6 +21,7 @@ impl Default for EngineOptions {
     fn default() -> Self {
         Self {
             profile: None,
+            adapter_label: String::new(),
             excluded: BTreeSet::new(),
             protect_scratch: false,
             skip_self_check: false,
@@ -33,6 +35,13 @@ impl EngineOptions {
     /// Chooses kernels by this profile, in place of the shipped one.
     pub fn profile(self, profile: Profile) -> Self {
         Self { profile: Some(profile), ..self }
+    }
+
+    /// Labels an adapter that has no name, as in a browser. Saved profiles and tuning results open there
+    /// only under the label that they were saved with. So use one that stays on that machine, such as
+    /// a random text that you keep in `localStorage`.
+    pub fn adapter_label(self, label: impl Into<String>) -> Self {
+        Self { adapter_label: label.into(), ..self }
     }
 
     /// Leaves out a catalog entry, by one of [`Planner::entry_names`](crate::Planner::entry_names).

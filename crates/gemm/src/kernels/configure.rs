@@ -13,7 +13,7 @@ use super::stages::{Preparation, Reduction};
 use crate::capabilities::Capabilities;
 use crate::describe::{Argument, Of};
 use crate::format::DType;
-use crate::problem::{BATCH_AXES, Extents, K, M, N, Prepare, Problem, Source, View};
+use crate::problem::{BATCH_AXES, Extents, K, M, N, Prepare, Problem, Rewrite, Source, View};
 
 /// A kernel's configuration, and the view behind each of its ports.
 pub type Configured = (KernelConfig, Vec<View>);
@@ -88,10 +88,10 @@ impl Configurator<'_> {
     }
 
     pub fn prepare(&self, prepare: &Prepare) -> Configured {
-        let Prepare { source, target, axes: [_, along], narrowed, .. } = prepare;
-        let loader = match narrowed {
-            Some(_) => self.loader(source, *along, 8),
-            None => Loader {
+        let Prepare { source, target, axes: [_, along], rewrite, .. } = prepare;
+        let loader = match rewrite {
+            Rewrite::Narrow(_) | Rewrite::Quantize(_) => self.loader(source, *along, 8),
+            Rewrite::Repack => Loader {
                 fetch: Fetch::without_alignment(source, *along),
                 ..Loader::strided(source.dtype.widest_vector() as u32)
             },
@@ -101,8 +101,15 @@ impl Configurator<'_> {
             as_role(Argument::A, self.input(source, loader.element(source.dtype))),
             as_role(Argument::C, output(target, Element::Vector(4))),
         ];
-        let ranges = narrowed.map(|original| output(&original.ranges, Element::Vector(4)));
-        ports.extend(ranges.map(|ranges| as_role(Role::Ranges(Of::C), ranges)));
+        ports.extend(match rewrite {
+            Rewrite::Repack => None,
+            Rewrite::Narrow(original) => {
+                Some(as_role(Role::Ranges(Of::C), output(&original.ranges, Element::Vector(4))))
+            }
+            Rewrite::Quantize(scales) => {
+                Some(as_role(Argument::Scale(Of::C), output(scales, Element::Word)))
+            }
+        });
         self.finish(Body::Prepare(preparation), ports, Vec::new())
     }
 

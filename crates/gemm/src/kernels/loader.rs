@@ -40,6 +40,8 @@ pub enum Converter {
     F16,
     I32,
     S8x4,
+    /// The same, with any scale and zero point fetched beside each vector.
+    Codes,
 }
 
 /// A or B, as one kernel reads it.
@@ -200,7 +202,8 @@ impl<'a> Input<'a> {
             Converter::F32 => "converters/f32.wgsl",
             Converter::F16 => "converters/f16.wgsl",
             Converter::I32 => "converters/i32.wgsl",
-            Converter::S8x4 => "converters/s8x4.wgsl",
+            Converter::Codes if dtype.is_blocks() => "converters/block_codes.wgsl",
+            Converter::S8x4 | Converter::Codes => "converters/s8x4.wgsl",
         });
     }
 

@@ -7,7 +7,7 @@ use super::config::KernelConfig;
 use super::loader::{Converter, Input, Loader};
 use crate::describe::{Argument, Of};
 use crate::format::DType;
-use crate::problem::Prepare;
+use crate::problem::{Prepare, QUANTIZED_GROUP, Rewrite};
 
 pub const PREPARE_THREADS: u32 = 256;
 
@@ -21,7 +21,7 @@ pub struct Reduction {
     pub threads_per_quad: u32,
 }
 
-/// Copies an operand to scratch, as it is or narrowed to f16.
+/// Copies an operand to scratch, as it is or in a narrower type.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Preparation {
     pub loader: Loader,
@@ -29,8 +29,15 @@ pub struct Preparation {
     pub transposes: bool,
     /// The lines that a workgroup covers.
     pub lines: u32,
-    /// If it narrows, the terms of the copy.
-    pub terms: Option<u32>,
+    pub kind: Kind,
+}
+
+/// Each has a file in `stages/`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub enum Kind {
+    Repack,
+    Narrow { terms: u32 },
+    Quantize,
 }
 
 impl Reduction {
@@ -58,19 +65,22 @@ impl Reduction {
 impl Preparation {
     /// For lines of `length` elements.
     pub fn new(loader: Loader, prepare: &Prepare, length: u64) -> Self {
-        let terms = prepare.narrowed.map(|original| original.terms);
-        Self {
-            loader,
-            transposes: prepare.transposes(),
-            lines: Self::lines(prepare, length),
-            terms,
-        }
+        let kind = match prepare.rewrite {
+            Rewrite::Repack => Kind::Repack,
+            Rewrite::Narrow(original) => Kind::Narrow { terms: original.terms },
+            Rewrite::Quantize(_) => Kind::Quantize,
+        };
+        Self { loader, transposes: prepare.transposes(), lines: Self::lines(prepare, length), kind }
     }
 
     /// How many lines of `length` elements a workgroup covers.
     pub fn lines(prepare: &Prepare, length: u64) -> u32 {
-        let narrows = prepare.narrowed.is_some();
-        let at_once = if narrows { NARROWED_AT_ONCE } else { prepare.source.dtype.widest_vector() };
+        let narrows = prepare.takes_whole_lines();
+        let at_once = match prepare.rewrite {
+            Rewrite::Repack => prepare.source.dtype.widest_vector(),
+            Rewrite::Narrow(_) => NARROWED_AT_ONCE,
+            Rewrite::Quantize(_) => QUANTIZED_GROUP,
+        };
         match length.div_ceil(at_once) {
             0..=2 => 128,
             3..=8 => 32,
@@ -82,11 +92,17 @@ impl Preparation {
     }
 
     pub fn name(&self) -> &'static str {
-        if self.terms.is_some() { "narrow" } else { "repack" }
+        match self.kind {
+            Kind::Repack => "repack",
+            Kind::Narrow { .. } => "narrow",
+            Kind::Quantize => "quantize",
+        }
     }
 
     pub fn tile(&self) -> [u32; 3] {
-        [self.lines, 1, PREPARE_THREADS / self.lines * self.loader.width]
+        let at_once =
+            if self.kind == Kind::Quantize { QUANTIZED_GROUP as u32 } else { self.loader.width };
+        [self.lines, 1, PREPARE_THREADS / self.lines * at_once]
     }
 
     pub(super) fn compose(&self, kernel: &KernelConfig, source: &mut Source) {
@@ -94,9 +110,12 @@ impl Preparation {
         let mut scope = source.global();
         scope.constant("TRANSPOSES", self.transposes);
         scope.include("schedulers/lines.wgsl").include("stages/prepare.wgsl");
-        match self.terms {
-            Some(terms) => scope.constant("TERMS", terms).include("stages/narrow.wgsl"),
-            None => scope.include("stages/repack.wgsl"),
+        match self.kind {
+            Kind::Repack => scope.include("stages/repack.wgsl"),
+            Kind::Narrow { terms } => scope.constant("TERMS", terms).include("stages/narrow.wgsl"),
+            Kind::Quantize => {
+                scope.include("bits/scale_and_sum.wgsl").include("stages/quantize.wgsl")
+            }
         };
     }
 }

@@ -8,7 +8,7 @@ use super::stage::{Stage, Work};
 use crate::describe::{PostOp, ScratchKey};
 use crate::error::Result;
 use crate::kernels::{Body, Configurator, KernelConfig};
-use crate::problem::{Extents, K, M, N, Original, Prepare, View, Window, is_empty};
+use crate::problem::{Extents, K, M, N, Original, Prepare, Rewrite, View, Window, is_empty};
 use crate::select::{Pace, Planner, Route};
 
 #[derive(Clone, Debug)]
@@ -119,7 +119,7 @@ impl Node {
             }
             let window = Window::whole(Prepare::extents(&prepare.source, extents));
             let [lines, length] = prepare.axes.map(|axis| extents[axis]);
-            let k0 = if prepare.narrowed.is_some() { length } else { stage.tile[2].into() };
+            let k0 = if prepare.takes_whole_lines() { length } else { stage.tile[2].into() };
             let work = Work {
                 axes: Some(prepare.axes),
                 sizes: [lines, 1, length],
@@ -140,12 +140,12 @@ impl Node {
     /// A line for each stage.
     pub fn describe(&self, kernels: &[KernelConfig]) -> Vec<String> {
         let Product { window, main, slices, reduce, gathered, .. } = &self.product;
-        let prepares =
-            self.prepares.iter().map(|Prepare { source, narrowed, .. }| match narrowed {
-                Some(Original { terms: 1, .. }) => format!("scale {} into f16", source.role),
-                Some(_) => format!("scale and split {} into two f16 terms", source.role),
-                None => format!("repack {}", source.role),
-            });
+        let prepares = self.prepares.iter().map(|Prepare { source, rewrite, .. }| match rewrite {
+            Rewrite::Repack => format!("repack {}", source.role),
+            Rewrite::Narrow(Original { terms: 1, .. }) => format!("scale {} into f16", source.role),
+            Rewrite::Narrow(_) => format!("scale and split {} into two f16 terms", source.role),
+            Rewrite::Quantize(_) => format!("quantize {} to 8 bits", source.role),
+        });
         let gathers = gathered.iter().map(|view| format!("gather {}", view.role));
         let main = main.iter().filter_map(|stage| match &kernels[stage.kernel].body {
             Body::Product(product) => Some(format!(

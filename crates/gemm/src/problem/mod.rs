@@ -7,6 +7,7 @@ mod check;
 mod narrowing;
 mod normalise;
 mod overlap;
+mod quantizing;
 mod staging;
 mod view;
 mod window;
@@ -14,7 +15,8 @@ mod window;
 use std::fmt;
 
 pub use narrowing::Original;
-pub use staging::{Prepare, REPACK_NAMES, Staged};
+pub use quantizing::QUANTIZED_GROUP;
+pub use staging::{Prepare, REPACK_NAMES, Rewrite, Staged};
 pub use view::{Source, View};
 pub use window::{Window, longest_line};
 
@@ -48,6 +50,8 @@ pub struct Problem {
     pub invariant: bool,
     /// For A and B, where the view is a copy in f16.
     pub originals: [Option<Original>; 2],
+    /// Whether A is a copy in 8 bits, whose scales are the last table.
+    pub has_quantized_copy: bool,
 }
 
 impl Problem {
@@ -100,7 +104,7 @@ impl Problem {
 
     /// Whether sums are exact integers.
     pub fn is_integer(&self) -> bool {
-        self.inputs().iter().all(|view| view.dtype.is_integer())
+        !self.has_quantized_copy && self.inputs().iter().all(|view| view.dtype.is_integer())
     }
 
     pub fn reads_c(&self) -> bool {

@@ -74,6 +74,7 @@ impl Problem {
             aliased: desc.aliased,
             invariant: desc.invariant,
             originals: [None; 2],
+            has_quantized_copy: false,
         }
     }
 
@@ -131,7 +132,12 @@ impl Problem {
 
         let [.., m, n, _] = self.extents;
         let [row_stride, col_stride] = [M, N].map(|axis| self.matrix(Of::C).strides[axis]);
-        let gains = if m.min(n) <= FEW && m != n { n < m } else { row_stride < col_stride };
+        let gains = match self.int8_weights() {
+            _ if m.min(n) <= FEW && m != n => n < m,
+            // Only A is ever quantized.
+            Some(weights) => weights == Of::A,
+            None => row_stride < col_stride,
+        };
         if gains && !self.invariant {
             self.transpose();
         }

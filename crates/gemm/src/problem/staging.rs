@@ -1,6 +1,6 @@
 //! Stages that rewrite A or B into scratch, and the child product that reads them there.
 
-use super::{BATCH_AXES, Extents, K, M, Original, Problem, View};
+use super::{BATCH_AXES, Extents, K, M, Original, Problem, QUANTIZED_GROUP, View};
 use crate::describe::{Argument, Of, ScratchKey};
 use crate::format::DType;
 
@@ -21,10 +21,20 @@ pub struct Prepare {
     pub target: View,
     /// The target's lines, and the axis that is contiguous along them.
     pub axes: [usize; 2],
-    /// If the target is narrowed to f16, what the child product is told of that.
-    pub narrowed: Option<Original>,
-    /// The bytes of the target and of its lines' ranges.
+    pub rewrite: Rewrite,
+    /// The bytes of the target, and of its ranges or scales.
     pub bytes: [u64; 2],
+}
+
+/// What becomes of an operand's elements.
+#[derive(Clone, Copy, Debug)]
+pub enum Rewrite {
+    /// They stay as they are.
+    Repack,
+    /// They are narrowed to f16, and the child product is told this.
+    Narrow(Original),
+    /// They are quantized to 8 bits, with this table of scales.
+    Quantize(View),
 }
 
 /// A child product, and what must run before it.
@@ -50,6 +60,11 @@ impl Prepare {
         line < along
     }
 
+    /// Whether one workgroup must take each line from end to end.
+    pub fn takes_whole_lines(&self) -> bool {
+        matches!(self.rewrite, Rewrite::Narrow(_))
+    }
+
     /// The pieces of scratch that it writes, and their bytes.
     pub fn pieces(&self) -> [(ScratchKey, u64); 2] {
         let of = self.source.role.owner();
@@ -69,7 +84,13 @@ impl Prepare {
             &[axes[1], axes[0]],
             dtype.widest_vector(),
         );
-        Self { source: *source, target, axes, narrowed: None, bytes: [dtype.bytes(length), 0] }
+        Self {
+            source: *source,
+            target,
+            axes,
+            rewrite: Rewrite::Repack,
+            bytes: [dtype.bytes(length), 0],
+        }
     }
 
     /// A copy in f16. Each line has its `terms` end to end, each padded to whole loads.
@@ -90,10 +111,21 @@ impl Prepare {
         // A line has one range, whatever the window along K.
         ranges.strides[K] = 0;
         Self {
-            narrowed: Some(Original { view: *source, ranges, terms }),
+            rewrite: Rewrite::Narrow(Original { view: *source, ranges, terms }),
             bytes: [copy.bytes[0], DType::F32.bytes(words)],
             ..copy
         }
+    }
+
+    fn quantizing(source: &View, extents: &Extents) -> Self {
+        let (copy, of) = (Self::new(source, DType::S8, extents, true), source.role.owner());
+        let mut groups = Self::extents(source, extents);
+        groups[K] = groups[K].div_ceil(QUANTIZED_GROUP);
+        let (role, key) = (Argument::Scale(of), ScratchKey::Scales(of));
+        let (mut scales, count) = View::packed(role, key, DType::F32, &groups, &[K, M], 1);
+        scales.groups[K] = QUANTIZED_GROUP;
+        let bytes = [copy.bytes[0], DType::F32.bytes(count)];
+        Self { rewrite: Rewrite::Quantize(scales), bytes, ..copy }
     }
 }
 
@@ -149,6 +181,13 @@ impl Staged {
         Some(staged)
     }
 
+    /// With A copied to 8 bits.
+    pub fn quantized(problem: &Problem, extents: &Extents) -> Self {
+        let mut staged = Self::direct(problem, extents);
+        staged.add(Prepare::quantizing(problem.matrix(Of::A), extents));
+        staged
+    }
+
     /// Whether it does all that `repacks` asks for, and nothing else that has a name. An id may ask
     /// to repack an input that is narrowed anyway, or to split one that has no low term.
     pub fn answers_to(&self, repacks: u8) -> bool {
@@ -161,7 +200,14 @@ impl Staged {
     fn add(&mut self, prepare: Prepare) {
         let index = prepare.source.role.owner() as usize;
         self.problem.views[index] = prepare.target;
-        self.problem.originals[index] = prepare.narrowed;
+        match prepare.rewrite {
+            Rewrite::Repack => {}
+            Rewrite::Narrow(original) => self.problem.originals[index] = Some(original),
+            Rewrite::Quantize(scales) => {
+                self.problem.views.push(scales);
+                self.problem.has_quantized_copy = true;
+            }
+        }
         self.prepares.push(prepare);
     }
 }

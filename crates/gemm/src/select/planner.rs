@@ -231,13 +231,14 @@ impl Planner {
         Ok(routes)
     }
 
-    /// The route that an algorithm takes. Copying to f16 has no bit in an id, since an entry either
+    /// The route that an algorithm takes. Copying to f16 or to 8 bits has no bit in an id, since an entry either
     /// needs that or cannot use it. Such routes come last.
     fn route_index(&self, routes: &[Route], id: AlgorithmId) -> Result<usize, Rejection> {
         let entry = self.catalog.entry(id.entry).ok_or(Rejection::UnknownEntry)?;
         let serves = |Route { staged, .. }: &Route| {
             staged.answers_to(id.repacks)
                 && (entry.payload.uses_matrices() || !staged.problem.has_copies())
+                && entry.payload.takes_quantized_copy() == staged.problem.has_quantized_copy
         };
         routes.iter().rposition(serves).ok_or(Rejection::UnknownRoute)
     }

@@ -57,7 +57,7 @@ pub struct Cut {
 }
 
 impl Route {
-    /// The direct route, then those through repacks and copies in f16 that fit the device.
+    /// The direct route, then those through repacks and narrower copies that fit the device.
     pub fn all(
         problem: &Problem,
         extents: &Extents,
@@ -82,6 +82,10 @@ impl Route {
                 let narrowed = routes.iter().filter_map(|route| route.staged.narrowed(terms));
                 let narrowed = narrowed.filter(fits).filter_map(|staged| new(staged).ok());
                 routes.extend(Vec::from_iter(narrowed));
+            }
+            if problem.may_quantize_a() && capabilities.has_packed_dot() {
+                let quantized = Some(Staged::quantized(problem, extents));
+                routes.extend(quantized.filter(fits).and_then(|staged| new(staged).ok()));
             }
         }
         Ok(routes)
@@ -115,6 +119,7 @@ impl Route {
             }
         });
         let arithmetic = match (problem.is_integer(), problem.narrows_as_it_is()) {
+            _ if problem.has_quantized_copy => Types::INT8,
             (true, _) => Types::INT8,
             (false, true) if problem.has_copies() => Types::F16,
             (false, true) => Types::F32 | Types::F16,
@@ -294,7 +299,7 @@ fn streamed(prepare: &Prepare, extents: &Extents) -> u64 {
     let line_bytes = prepare.target.dtype.bytes(prepare.target.strides[prepare.axes[0]]);
     let group_bytes = (lines_at_once * line_bytes).max(LEAST_BYTES);
     // One workgroup narrows its lines from end to end, so few of them take as long as many.
-    let least_groups = if prepare.narrowed.is_some() { WORKGROUPS_TO_FILL } else { 0 };
+    let least_groups = if prepare.takes_whole_lines() { WORKGROUPS_TO_FILL } else { 0 };
     groups_of_lines.max(least_groups).saturating_mul(3 * group_bytes)
 }
 

@@ -37,6 +37,8 @@ pub fn refusal(
         Some("K is zero")
     } else if staged.problem.has_copies() && !entry.payload.uses_matrices() {
         Some("copies in f16 are for matrix units")
+    } else if staged.problem.has_quantized_copy != entry.payload.takes_quantized_copy() {
+        Some("only packed entries take activations that `Math::Int8` has quantized, and only those")
     } else if summation.is_some_and(|summation| order() != Some(summation.order)) {
         Some("it does not add in the one order that this invariant product has")
     } else {

@@ -8,7 +8,7 @@ use wgpu::DeviceType;
 
 use super::workload::{MAX_COPIES, ROTATION_BYTES, filled, pattern};
 use super::{Stopwatch, parallelism, side_by_side};
-use crate::describe::{GemmArgs, GemmDesc, Matrix};
+use crate::describe::{GemmArgs, GemmDesc, Math, Matrix};
 use crate::engine::Engine;
 use crate::error::Result;
 use crate::format::DType;
@@ -194,6 +194,11 @@ impl Bench {
             };
             let k_major = layout.unwrap_or(between(1.0, 2.25) == 1);
             let desc = product(dtype, [down * tile_m, tiles / down * tile_n, slices * k0], k_major);
+            let desc = desc.math(if entry.payload.takes_quantized_copy() {
+                Math::Int8
+            } else {
+                Math::Strict
+            });
 
             let preferences = Preferences::default().algorithm(algorithm(entry, slices as u32));
             let (problem, _) = planner.normalise(&desc).ok()?;

@@ -1,7 +1,7 @@
 //! Deciding whether a plan's kernels are right on this device, by comparing with the naive kernel.
 
 use super::workload::Workload;
-use crate::describe::{Argument, GemmDesc};
+use crate::describe::{Argument, GemmDesc, Math};
 use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::plan::{Failures, Outline, Plan};
@@ -140,7 +140,8 @@ impl<'a> Judge<'a> {
         let finite = || changed().map(|(after, _)| after.abs()).filter(|value| value.is_finite());
         let typical = finite().sum::<f32>() / finite().count().max(1) as f32;
         // Quantized weights may be decoded in f16, and integers may round to either side of a tie.
-        let slack = 0.01 * typical + f32::from(desc.matrices[2].dtype().is_integer());
+        let rounding = if desc.math == Math::Int8 { 0.05 } else { 0.01 };
+        let slack = rounding * typical + f32::from(desc.matrices[2].dtype().is_integer());
         let agrees = |i: usize| {
             let (got, expected) = (got[i], after[i]);
             (got - expected).abs() <= slack + 0.01 * expected.abs()

@@ -2,6 +2,7 @@
 
 mod calibrate;
 mod judge;
+mod laps;
 mod stopwatch;
 mod tuner;
 mod workload;

@@ -6,6 +6,7 @@ use web_time::Instant;
 use wgemm_kernel::Runtime;
 use wgpu::{BufferUsages, DeviceType, Features};
 
+use super::laps::Clock;
 use crate::describe::{GemmArgs, GemmDesc, Matrix};
 use crate::engine::Engine;
 use crate::error::Result;
@@ -20,6 +21,7 @@ use crate::plan::BoundGemm;
 #[derive(Clone, Debug)]
 pub struct Stopwatch {
     engine: Engine,
+    clock: Clock,
     /// Work that keeps the clock up. A CPU needs none.
     ballast: Option<BoundGemm>,
 }
@@ -28,8 +30,8 @@ pub struct Stopwatch {
 const WARM_UP: Duration = Duration::from_secs(3);
 /// A device that takes this long over the ballast is a software one, whatever its type says.
 const SLOW_BALLAST_US: f32 = 50e3;
-/// Even the shortest calls are measured well by this many in a row.
-const MAX_CALLS: usize = 200;
+/// Laps share a submit until they are expected to take this long.
+const SUBMIT_US: f32 = 100e3;
 
 /// `count` calls in a row, which take turns among `calls` starting from `first`.
 #[derive(Clone, Copy)]
@@ -56,7 +58,8 @@ impl Stopwatch {
             plan.bind(&GemmArgs::new(&input, &input, &output))
         };
         let on_gpu = engine.planner().capabilities().device_type != DeviceType::Cpu;
-        Ok(Self { engine: engine.clone(), ballast: on_gpu.then(ballast).transpose()? })
+        let clock = Clock::of(engine.planner().capabilities().backend);
+        Ok(Self { engine: engine.clone(), clock, ballast: on_gpu.then(ballast).transpose()? })
     }
 
     fn ballast(&self) -> Option<&BoundGemm> {
@@ -74,8 +77,13 @@ impl Stopwatch {
             && known.is_none_or(|known| fastest > 1.1 * known)
         {
             let lap = Lap { calls: std::slice::from_ref(ballast), first: 0, count };
-            fastest = fastest.min(self.run(&[lap]).await?[0]);
-            count = calls_in(Duration::from_millis(10), fastest);
+            let call_us = self.run(&[lap]).await?[0];
+            let next = self.clock.calls_in(Duration::from_millis(10), call_us);
+            // A lap that was far too short for the clock may seem to have taken no time.
+            if self.clock.can_estimate(count, call_us) {
+                fastest = fastest.min(call_us);
+            }
+            count = next.min(8 * count);
         }
         log::trace!("warmed for {:?}: {fastest} µs against {known:?}", start.elapsed());
         if start.elapsed() >= WARM_UP {
@@ -85,6 +93,7 @@ impl Stopwatch {
     }
 
     /// For each job, the median microseconds of one call over `rounds` laps of about `lap` each.
+    /// In a browser, whose clocks are coarse, a lap is at least 5 ms.
     ///
     /// A job's calls take turns. Bind them to different copies of the weights, and the weights will
     /// come from memory, as they do in a real model.
@@ -95,27 +104,30 @@ impl Stopwatch {
         rounds: usize,
     ) -> Result<Vec<f32>> {
         let mut turn = 0;
-        let mut laps = |counts: &[usize]| -> Vec<Lap<'_>> {
-            let ballast = self.ballast().map(|ballast| Lap {
-                calls: std::slice::from_ref(ballast),
-                first: 0,
-                count: 8,
-            });
-            let timed = jobs.iter().zip(counts).map(|(calls, &count)| {
+        let mut run = async |counts: &[usize], calls_us: &[f32]| -> Result<Vec<f32>> {
+            let (mut times, mut laps, mut expected_us) = (Vec::new(), Vec::new(), 0.0);
+            for ((calls, &count), call_us) in jobs.iter().zip(counts).zip(calls_us) {
+                if expected_us > SUBMIT_US {
+                    times.extend(self.run_with_ballast(std::mem::take(&mut laps)).await?);
+                    expected_us = 0.0;
+                }
+                laps.push(Lap { calls, first: turn, count });
                 turn += count;
-                Lap { calls, first: turn - count, count }
-            });
-            timed.chain(ballast).collect()
+                expected_us += count as f32 * call_us;
+            }
+            times.extend(self.run_with_ballast(laps).await?);
+            Ok(times)
         };
-        // A first use pays for clearing buffers, so the length of a lap comes from the second.
-        let once = vec![1; jobs.len()];
-        self.run(&laps(&once)).await?;
-        let counts: Vec<usize> =
-            self.run(&laps(&once)).await?.into_iter().map(|us| calls_in(lap, us)).collect();
+        // A first use pays for clearing buffers, so the length of a lap comes from later ones.
+        let unknown = vec![0.0; jobs.len()];
+        run(&vec![1; jobs.len()], &unknown).await?;
+        let calls_us = self.clock.estimates(jobs.len(), async |counts| run(counts, &unknown).await);
+        let calls_us = calls_us.await?;
+        let counts = Vec::from_iter(calls_us.iter().map(|&us| self.clock.calls_in(lap, us)));
 
         let mut times = vec![Vec::new(); jobs.len()];
         for _ in 0..rounds.max(1) {
-            for (times, us) in times.iter_mut().zip(self.run(&laps(&counts)).await?) {
+            for (times, us) in times.iter_mut().zip(run(&counts, &calls_us).await?) {
                 times.push(us);
             }
         }
@@ -153,6 +165,14 @@ impl Stopwatch {
         pollster::block_on(self.time_async(jobs, lap, rounds))
     }
 
+    /// As [`Self::run`], and the clock stays up until the next submit.
+    async fn run_with_ballast<'a>(&'a self, mut laps: Vec<Lap<'a>>) -> Result<Vec<f32>> {
+        let timed = laps.len();
+        let ballast = self.ballast().map(std::slice::from_ref);
+        laps.extend(ballast.map(|calls| Lap { calls, first: 0, count: 8 }));
+        Ok(self.run(&laps).await?[..timed].to_vec())
+    }
+
     /// The microseconds of one call in each lap.
     async fn run(&self, laps: &[Lap<'_>]) -> Result<Vec<f32>> {
         let runtime = self.engine.runtime();
@@ -175,10 +195,6 @@ impl Lap<'_> {
             call.record(pass);
         }
     }
-}
-
-fn calls_in(lap: Duration, call_us: f32) -> usize {
-    ((lap.as_secs_f32() * 1e6 / call_us) as usize).clamp(1, MAX_CALLS)
 }
 
 async fn by_timestamps(runtime: &Runtime, laps: &[Lap<'_>]) -> Result<Vec<f32>> {

@@ -4,29 +4,32 @@
 // Different threads write the parts of one quad. So the array holds words: a store to one component
 // of a vector may rewrite the others.
 
-var<workgroup> shared_tile: array<Word, BUFFERS * DEPTH * PITCH * 4u>;
+var<workgroup> shared_tile: array<array<array<array<Word, 4>, PITCH>, DEPTH>, BUFFERS>;
 
-fn shared_index(buffer: u32, at: vec2u) -> u32 {
-    return (buffer * DEPTH + at.y / WORD_ELEMENTS) * PITCH * 4u + at.x;
+fn shared_index(buffer: u32, at: vec2u) -> vec3u {
+    return vec3u(buffer, at.y / WORD_ELEMENTS, at.x);
 }
 
-fn store_shared(index: u32, values: Quad) {
+fn store_shared(index: vec3u, values: Quad) {
     if IS_INTEGER {
-        shared_tile[index] = values;
+        shared_tile[index.x][index.y][index.z / 4u][index.z % 4u] = values;
     } else {
         #pragma unroll
         for (var i = 0u; i < 4u; i++) {
-            shared_tile[index + i * PITCH * 4u] = values[i];
+            shared_tile[index.x][index.y + i][index.z / 4u][index.z % 4u] = values[i];
         }
     }
 }
 
-// The quad that is `shift` quads after quad `first`.
-fn read_shared(first: u32, shift: u32) -> vec4<Word> {
-    let i = 4u * first + 4u * shift;
-    return vec4(shared_tile[i], shared_tile[i + 1u], shared_tile[i + 2u], shared_tile[i + 3u]);
+fn read_shared(buffer: u32, depth: u32, quad_in_line: u32) -> vec4<Word> {
+    var words: vec4<Word>;
+    #pragma unroll
+    for (var i = 0u; i < 4u; i++) {
+        words[i] = shared_tile[buffer][depth][quad_in_line][i];
+    }
+    return words;
 }
 
 fn shared_element(buffer: u32, at: vec2u) -> Word {
-    return shared_tile[shared_index(buffer, at)];
+    return shared_tile[buffer][at.y][at.x / 4u][at.x % 4u];
 }

@@ -1,21 +1,20 @@
 // SIMT's workgroup memory for an operand whose vectors run along M or N. It is [buffer][k][outer],
 // with PITCH quads from one line to the next, so quads are stored as they come.
 
-var<workgroup> shared_tile: array<vec4f, BUFFERS * DEPTH * PITCH>;
+var<workgroup> shared_tile: array<array<array<vec4f, PITCH>, DEPTH>, BUFFERS>;
 
-fn shared_index(buffer: u32, at: vec2u) -> u32 {
-    return (buffer * DEPTH + at.y) * PITCH + at.x / 4u;
+fn shared_index(buffer: u32, at: vec2u) -> vec3u {
+    return vec3u(buffer, at.y, at.x / 4u);
 }
 
-fn store_shared(index: u32, values: vec4f) {
-    shared_tile[index] = values;
+fn store_shared(index: vec3u, values: vec4f) {
+    shared_tile[index.x][index.y][index.z] = values;
 }
 
-// The quad that is `shift` quads after quad `first`.
-fn read_shared(first: u32, shift: u32) -> vec4f {
-    return shared_tile[first + shift];
+fn read_shared(buffer: u32, depth: u32, quad_in_line: u32) -> vec4f {
+    return shared_tile[buffer][depth][quad_in_line];
 }
 
 fn shared_element(buffer: u32, at: vec2u) -> f32 {
-    return shared_tile[shared_index(buffer, at)][at.x % 4u];
+    return read_shared(buffer, at.y, at.x / 4u)[at.x % 4u];
 }

@@ -6,6 +6,9 @@ use super::gemv::Gemv;
 use super::grid::Grid;
 use super::mma::Mma;
 use super::naive::Naive;
+use super::packed::MADE_FOR;
+use super::packed_rows::PackedRows;
+use super::packed_tiles::PackedTiles;
 use super::shallow::Shallow;
 use super::simt::Simt;
 use super::sliced::Sliced;
@@ -124,6 +127,14 @@ pub const ENTRIES: &[(u16, &dyn MainLoop)] = &[
     (211, &staged(F16, [16, 64, 128], 128, 4)),
     (212, &staged(Q4K, [16, 64, 128], 128, 4)),
     (213, &staged(Q4K, [8, 64, 256],  128, 4)),
+
+    (220, &PackedTiles { tile: [128, 64, 64], register_tile: [8, 8] }),
+    (221, &PackedTiles { tile: [64, 64, 64],  register_tile: [8, 4] }),
+    (222, &PackedTiles { tile: [16, 64, 128], register_tile: [4, 4] }),
+
+    // Rows and columns, threads, a thread's columns.
+    (230, &packed_rows([1, 16], 128, 4)),
+    (231, &packed_rows([4, 16], 128, 4)),
 ];
 
 pub fn by_id(id: u16) -> &'static dyn MainLoop {
@@ -193,4 +204,9 @@ const fn staged(
         grid: Grid { k_major: true, made_for, rows, columns, threads, thread_columns },
         depth,
     }
+}
+
+const fn packed_rows([rows, columns]: [u32; 2], threads: u32, thread_columns: u32) -> PackedRows {
+    let grid = Grid { k_major: true, made_for: MADE_FOR, rows, columns, threads, thread_columns };
+    PackedRows { grid }
 }

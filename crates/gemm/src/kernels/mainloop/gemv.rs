@@ -99,7 +99,7 @@ impl MainLoop for Gemv {
 
     /// It is calibrated on one tile of rows, and is a little slower on several.
     fn lengthening(&self, problem: &Problem) -> f32 {
-        if problem.extents[M] > self.grid.rows.into() { 1.05 } else { 1.0 }
+        if problem.extents[M] > u64::from(self.grid.rows) { 1.05 } else { 1.0 }
     }
 
     fn footprint(&self, problem: &Problem) -> Footprint {

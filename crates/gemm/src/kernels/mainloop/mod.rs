@@ -6,6 +6,9 @@ mod gemv;
 mod grid;
 mod mma;
 mod naive;
+mod packed;
+mod packed_rows;
+mod packed_tiles;
 mod shallow;
 mod simt;
 mod sliced;
@@ -84,6 +87,11 @@ pub trait MainLoop: Debug + Sync {
 
     fn uses_matrices(&self) -> bool {
         self.selector().features.intersects(Features::TENSOR_OPS)
+    }
+
+    /// Whether it multiplies a copy of A in 8 bits. It can then run nothing else.
+    fn takes_quantized_copy(&self) -> bool {
+        false
     }
 
     // What it costs.

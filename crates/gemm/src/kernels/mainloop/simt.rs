@@ -147,7 +147,9 @@ impl MainLoop for Simt {
             .constant("WORD_ELEMENTS", self.word_elements())
             .constant("COMPACT", kernel.target.compact)
             .constant("HAS_PACKED_DOT", kernel.target.has_packed_dot)
+            .include("bits/dot4.wgsl")
             .include("mainloops/registers.wgsl")
+            .include("mainloops/simt/grid.wgsl")
             .include(if self.dot4 { "mainloops/simt/dot4.wgsl" } else { "mainloops/simt/fma.wgsl" })
             .include("mainloops/simt/simt.wgsl");
         self.pipeline().compose(product, source);

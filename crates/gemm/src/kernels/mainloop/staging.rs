@@ -6,7 +6,7 @@ use crate::kernels::configure::Configurator;
 use crate::kernels::loader::{Input, Loader};
 use crate::problem::{View, power_of_two_in};
 
-/// The block of `mainloops/staging.wgsl`.
+/// The block of `mainloops/staging/`.
 #[derive(Clone, Copy)]
 pub struct Block {
     pub outer: u32,
@@ -61,7 +61,18 @@ impl Block {
         (if loader.k_major { self.depth } else { self.outer }) / loader.width
     }
 
+    /// Adds `fetch_staged` and `store_staged`.
     pub fn compose(&self, input: &Input<'_>, stores: Stores, source: &mut Source) {
+        self.compose_fetch(input, stores, source);
+        input
+            .scope(source)
+            .constant("INTERLEAVES_VECTORS", stores.interleaves_vectors)
+            .constant("ALIGNMENT", stores.alignment)
+            .include("mainloops/staging/quads.wgsl");
+    }
+
+    /// For a main loop with a `store_staged` of its own.
+    pub fn compose_fetch(&self, input: &Input<'_>, stores: Stores, source: &mut Source) {
         input
             .scope(source)
             .constant("STAGED_OUTER", self.outer)
@@ -69,8 +80,6 @@ impl Block {
             .constant("VECTORS_PER_LINE", self.vectors_per_line(&input.loader))
             .constant("LINE_SWIZZLE", stores.line_swizzle)
             .constant("ALTERNATES_PASSES", stores.alternates_passes)
-            .constant("INTERLEAVES_VECTORS", stores.interleaves_vectors)
-            .constant("ALIGNMENT", stores.alignment)
-            .include("mainloops/staging.wgsl");
+            .include("mainloops/staging/fetch.wgsl");
     }
 }

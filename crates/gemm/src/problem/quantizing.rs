@@ -1,0 +1,36 @@
+//! Which products may quantize their activations to 8 bits, under `Math::Int8`.
+
+use super::{K, Problem};
+use crate::describe::{Math, Of};
+use crate::format::DType;
+
+/// How many neighbours along K share a scale in a quantized copy.
+pub const QUANTIZED_GROUP: u64 = 32;
+
+impl Problem {
+    /// The input that holds quantized weights, if the other holds floats that may be quantized too.
+    pub(super) fn int8_weights(&self) -> Option<Of> {
+        let is_float = self.inputs().each_ref().map(|view| view.dtype.is_float());
+        match is_float {
+            _ if self.math != Math::Int8 || self.invariant => None,
+            [true, false] => Some(Of::B),
+            [false, true] => Some(Of::A),
+            _ => None,
+        }
+    }
+
+    /// Whether A may be copied to 8 bits, to meet B through packed dot products. No scale or zero point
+    /// of B may change within a group of the copy.
+    pub fn may_quantize_a(&self) -> bool {
+        let a_is_bare = self.tables().iter().all(|table| table.role.owner() != Of::A);
+        let tables_suit = self.loop_tables(Of::B).all(|table| {
+            let keeps_to_groups =
+                table.group(K).is_none_or(|it| it.is_multiple_of(QUANTIZED_GROUP));
+            keeps_to_groups && table.dtype != DType::S32
+        });
+        self.int8_weights() == Some(Of::B)
+            && self.matrix(Of::B).is_k_major()
+            && a_is_bare
+            && tables_suit
+    }
+}
