@@ -20,7 +20,7 @@ fn block_factors(block: Block, j: u32, piece: u32) -> vec2f {
 }
 
 fn code_word(block: Block, j: u32, piece: u32, q: u32) -> u32 {
-    return word_at(block.codes, 4u * q);
+    return word_of_codes(block, 2u, 4u * q);
 }
 
 fn code_shift(piece: u32, q: u32) -> u32 {

@@ -13,10 +13,8 @@ const RANGE_LOADS = (LONGEST_RANGE / UNIT_BYTES + LATEST_START + LOAD_UNITS - 1u
 struct ByteRange {
     // What was loaded, and two spare words for `word_at` to look past the end.
     words: array<u32, RANGE_LOADS * WORDS + 2u>,
-    // The unit of the first load at which the loaded bytes start.
+    // The unit of the first load at which the range starts.
     start: u32,
-    // How many of those bytes come before the range. It is a constant.
-    skipped: u32,
 }
 
 // The `length` bytes at `offset` in the block at `at`. `length` is a constant.
@@ -49,7 +47,7 @@ fn fetch_range_past(at: u32, offset: u32, length: u32) -> ByteRange {
 
 // The four bytes at `offset` in a range. `offset` is an even constant.
 fn word_at(range: ByteRange, offset: u32) -> u32 {
-    let unit = (range.skipped + offset) / UNIT_BYTES;
+    let unit = offset / UNIT_BYTES;
     // naga would copy the array for each index that is not a literal. This copies it once.
     var words = range.words;
     var pair = vec2u(words[unit / 2u], words[unit / 2u + 1u]);
@@ -76,9 +74,14 @@ struct HeaderAndCodes {
 fn fetch_header_and_codes(at: u32, header_bytes: u32, offset: u32, code_bytes: u32) -> HeaderAndCodes {
     if VECTOR_WIDTH == BLOCK_LENGTH {
         let whole = fetch_range(at, 0u, header_bytes + code_bytes);
-        return HeaderAndCodes(whole, ByteRange(whole.words, whole.start, header_bytes));
+        return HeaderAndCodes(whole, whole);
     } else {
         let header = fetch_range(at, 0u, header_bytes);
         return HeaderAndCodes(header, fetch_range(at + header_bytes / UNIT_BYTES, offset, code_bytes));
     }
+}
+
+// The four bytes at `offset` in the codes that were fetched.
+fn word_of_codes(block: HeaderAndCodes, header_bytes: u32, offset: u32) -> u32 {
+    return word_at(block.codes, offset + select(0u, header_bytes, VECTOR_WIDTH == BLOCK_LENGTH));
 }

@@ -67,6 +67,7 @@ pub struct Target {
     pub vector_pointers: bool,
     pub subgroup_size_is_fixed: bool,
     pub has_subgroup_barrier: bool,
+    pub is_browser: bool,
 }
 
 impl Target {
@@ -79,6 +80,7 @@ impl Target {
             vector_pointers: device.backend == Backend::Vulkan,
             subgroup_size_is_fixed: device.subgroup_sizes[0] == device.subgroup_sizes[1],
             has_subgroup_barrier: device.features.contains(Features::SUBGROUP_BARRIER),
+            is_browser: device.backend == Backend::BrowserWebGpu,
         }
     }
 }

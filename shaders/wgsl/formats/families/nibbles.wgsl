@@ -19,7 +19,7 @@ fn block_factors(block: Block, j: u32, piece: u32) -> vec2f {
 
 // The nibbles of quad `q`, each at the bottom of its byte.
 fn nibbles_of(block: Block, j: u32, q: u32) -> u32 {
-    return word_at(block.codes, 4u * q % 16u) >> ((j + 4u * q) / 16u * 4u);
+    return word_of_codes(block, HEADER_BYTES, 4u * q % 16u) >> ((j + 4u * q) / 16u * 4u);
 }
 
 // Where a code is only its nibble, a piece of 32 takes the same words twice, with no shift. The second

@@ -133,8 +133,10 @@ pub const ENTRIES: &[(u16, &dyn MainLoop)] = &[
     (222, &PackedTiles { tile: [16, 64, 128], register_tile: [4, 4] }),
 
     // Rows and columns, threads, a thread's columns.
-    (230, &packed_rows([1, 16], 128, 4)),
-    (231, &packed_rows([4, 16], 128, 4)),
+    (230, &packed_rows([1, 8],  64,  8)),
+    (231, &packed_rows([2, 16], 128, 4)),
+    (232, &packed_rows([4, 16], 128, 4)),
+    (233, &packed_rows([8, 16], 128, 4)),
 ];
 
 pub fn by_id(id: u16) -> &'static dyn MainLoop {

@@ -47,7 +47,7 @@ impl Mma {
     fn pipeline(&self) -> Pipeline {
         let Self { tile, prefetch_depth, passes, .. } = *self;
         // DX12 has no cooperative matrices, so FXC never sees these kernels.
-        Pipeline { tile, prefetch_depth, buffers: 1, passes, leaves_mid_loop: true }
+        Pipeline { prefetch_depth, passes, leaves_mid_loop: true, ..Pipeline::new(tile) }
     }
 
     /// For a thread, where subgroups have 32.

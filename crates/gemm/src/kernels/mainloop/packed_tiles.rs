@@ -23,16 +23,6 @@ pub struct PackedTiles {
 }
 
 impl PackedTiles {
-    fn pipeline(&self) -> Pipeline {
-        Pipeline {
-            tile: self.tile,
-            prefetch_depth: 1,
-            buffers: 1,
-            passes: 1,
-            leaves_mid_loop: false,
-        }
-    }
-
     fn accumulators(&self) -> u32 {
         self.register_tile[0] * self.register_tile[1]
     }
@@ -103,7 +93,7 @@ impl MainLoop for PackedTiles {
 
     fn loaders(&self, configurator: &Configurator<'_>, threads: u32) -> [Loader; 2] {
         configurator.problem.inputs().each_ref().map(|view| {
-            let block = self.pipeline().block(view.role.owner(), threads);
+            let block = Pipeline::new(self.tile).block(view.role.owner(), threads);
             // Where there is less than a slot for each thread, some threads stage nothing.
             let block = Block { stagers: threads.min(block.outer * block.depth / SLOT), ..block };
             packed::whole_slots(block.loader(configurator, view, true, u32::MAX), view)
@@ -114,7 +104,7 @@ impl MainLoop for PackedTiles {
         let group = packed::group_length(kernel.matrix(Of::B).dtype);
         let inputs = packed::compose(kernel, product, group, source);
         for (input, factor_length) in inputs.iter().zip([QUANTIZED_GROUP as u32, group]) {
-            let block = self.pipeline().block(input.of, product.threads);
+            let block = Pipeline::new(self.tile).block(input.of, product.threads);
             block.compose_fetch(input, Stores::PLAIN, source);
             input
                 .scope(source)
@@ -129,6 +119,6 @@ impl MainLoop for PackedTiles {
             .include("mainloops/registers.wgsl")
             .include("mainloops/simt/grid.wgsl")
             .include("mainloops/packed/tiles.wgsl");
-        self.pipeline().compose(product, source);
+        Pipeline::new(self.tile).compose(product, source);
     }
 }

@@ -28,7 +28,7 @@ pub struct Simt {
 impl Simt {
     fn pipeline(&self) -> Pipeline {
         let Self { tile, prefetch_depth, buffers, .. } = *self;
-        Pipeline { tile, prefetch_depth, buffers, passes: 1, leaves_mid_loop: false }
+        Pipeline { prefetch_depth, buffers, ..Pipeline::new(tile) }
     }
 
     fn accumulators(&self) -> u32 {
@@ -152,6 +152,10 @@ impl MainLoop for Simt {
             .include("mainloops/simt/grid.wgsl")
             .include(if self.dot4 { "mainloops/simt/dot4.wgsl" } else { "mainloops/simt/fma.wgsl" })
             .include("mainloops/simt/simt.wgsl");
-        self.pipeline().compose(product, source);
+
+        // Through Tint the branch gains up to 9% on an H200. Natively, or with two buffers, it loses 3%.
+        let decodes = !self.dot4 && kernel.matrix(Of::B).dtype != DType::F32;
+        let branches_to_store = kernel.target.is_browser && self.buffers == 1 && decodes;
+        Pipeline { branches_to_store, ..self.pipeline() }.compose(product, source);
     }
 }

@@ -17,9 +17,23 @@ pub struct Pipeline {
     pub passes: u32,
     /// Whether the loop may be left between two slots, which is faster, and which FXC gets wrong.
     pub leaves_mid_loop: bool,
+    /// Whether a branch keeps the decoding of a K tile behind the products of the one before.
+    pub branches_to_store: bool,
 }
 
 impl Pipeline {
+    /// One K tile in workgroup memory, and one on its way.
+    pub fn new(tile: [u32; 3]) -> Self {
+        Self {
+            tile,
+            prefetch_depth: 1,
+            buffers: 1,
+            passes: 1,
+            leaves_mid_loop: false,
+            branches_to_store: false,
+        }
+    }
+
     /// One input's part of a K tile.
     pub fn block(&self, of: Of, threads: u32) -> Block {
         Block { outer: self.tile[of as usize], depth: self.tile[2], stagers: threads }
@@ -33,6 +47,7 @@ impl Pipeline {
             .constant("BUFFERS", self.buffers)
             .constant("PASSES", self.passes)
             .constant("LEAVES_MID_LOOP", self.leaves_mid_loop)
+            .constant("BRANCHES_TO_STORE", self.branches_to_store)
             .include("mainloops/tiled/pipeline.wgsl");
     }
 
