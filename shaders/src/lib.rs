@@ -3,7 +3,7 @@
 #![allow(clippy::needless_doctest_main, reason = "the README shows a whole program")]
 
 /// Every file, as its path under `wgsl/` and its text.
-pub const FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/files.rs"));
+pub static FILES: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/files.rs"));
 
 /// The text of the file with this path.
 ///

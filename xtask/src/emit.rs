@@ -2,9 +2,9 @@
 //! run-time checks.
 
 use anyhow::{Context, Result, bail};
-use naga::back::{hlsl, msl, spv, wgsl};
+use naga::back::{hlsl, msl, spv};
 use naga::valid::{ModuleInfo, ValidationFlags, Validator};
-use wgemm::kernel::BinaryKernel;
+use wgemm::kernel::{BinaryKernel, browser_source};
 use wgemm::wgpu::{Backend, Features};
 use wgemm::{Capabilities, HlslCompiler};
 
@@ -15,13 +15,14 @@ const MSL_SIZES_SLOT: u8 = 30;
 /// One entry point of a module, as a device gets it.
 pub struct Shader<'a> {
     device: &'a Capabilities,
+    wgsl: &'a str,
     entry_point: &'a str,
     pub module: naga::Module,
     info: ModuleInfo,
 }
 
 impl<'a> Shader<'a> {
-    pub fn new(wgsl: &str, entry_point: &'a str, device: &'a Capabilities) -> Result<Self> {
+    pub fn new(wgsl: &'a str, entry_point: &'a str, device: &'a Capabilities) -> Result<Self> {
         let has_immediates = device.features.contains(Features::IMMEDIATES);
         let immediate_bytes = if has_immediates { device.limits.max_immediate_size } else { 0 };
         let module =
@@ -29,16 +30,15 @@ impl<'a> Shader<'a> {
         let mut validator =
             Validator::new(ValidationFlags::all(), naga::valid::Capabilities::all());
         let info = validator.validate(&module)?;
-        // wgpu drops what the entry point does not use, except in a browser.
+        // wgpu drops what the entry point does not use.
         let stage = Some((naga::ShaderStage::Compute, entry_point));
-        let stage = stage.filter(|_| device.backend != Backend::BrowserWebGpu);
         let (module, info) = naga::back::pipeline_constants::process_overrides(
             &module,
             &info,
             stage,
             &Default::default(),
         )?;
-        Ok(Self { device, entry_point, module: module.into_owned(), info: info.into_owned() })
+        Ok(Self { device, wgsl, entry_point, module: module.into_owned(), info: info.into_owned() })
     }
 
     /// The extension and the content of a file for the device's compiler.
@@ -48,9 +48,10 @@ impl<'a> Shader<'a> {
             Backend::Dx12 => ("hlsl", self.hlsl()?.into_bytes()),
             Backend::Vulkan => ("spv", self.spirv()?),
             Backend::BrowserWebGpu => {
-                let text =
-                    wgsl::write_string(&self.module, &self.info, wgsl::WriterFlags::empty())?;
-                ("wgsl", text.into_bytes())
+                // The scalars come after the buffers.
+                let bindings = self.module.global_variables.iter().filter_map(|(_, it)| it.binding);
+                let last = bindings.map(|at| at.binding).max().unwrap_or(0);
+                ("wgsl", browser_source(self.wgsl, last).into_bytes())
             }
             other => bail!("wgemm does not run on {other}"),
         })

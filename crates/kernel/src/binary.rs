@@ -1,11 +1,11 @@
-//! The binary state: validated WGSL, with no device.
+//! The binary state: WGSL whose interface is known, with no device.
 
 use std::sync::Arc;
 
 use parking_lot::Mutex;
 
 use crate::reflect::{Parsed, Signature};
-use crate::{CompileError, Kernel, Parameter, ProgramList, Runtime};
+use crate::{CompileError, Interface, Kernel, Parameter, ProgramList, Runtime};
 
 /// The WGSL functions that every kernel may call. They are appended to its source.
 ///
@@ -14,7 +14,7 @@ use crate::{CompileError, Kernel, Parameter, ProgramList, Runtime};
 /// ```
 pub const PRELUDE: &str = include_str!("prelude.wgsl");
 
-/// One entry point of a valid WGSL module. It needs no device, and cannot be launched:
+/// One entry point of a WGSL module. It needs no device, and cannot be launched:
 ///
 /// ```compile_fail,E0599
 /// fn launch(kernel: &wgemm_kernel::BinaryKernel, pass: &mut wgemm_kernel::wgpu::ComputePass) {
@@ -45,6 +45,9 @@ struct Code {
     source: Arc<str>,
     /// Kept until the first realization, which then need not parse again.
     parsed: Option<Parsed>,
+    /// What a browser gets, and where its scalars are bound.
+    #[cfg(all(target_arch = "wasm32", target_os = "unknown"))]
+    for_browser: (Arc<str>, u32),
 }
 
 impl BinaryKernel {
@@ -54,10 +57,37 @@ impl BinaryKernel {
     /// on devices whose immediates are missing or too small.
     pub fn new(source: &str, name: &str) -> Result<Self, CompileError> {
         let (parsed, signatures) = Parsed::new(source)?;
-        let code = Mutex::new(Some(Code { source: source.into(), parsed: Some(parsed) }));
-        let (size, checksum) = (source.len(), crc32fast::hash(source.as_bytes()));
-        let program = Arc::new(Program { signatures, size, checksum, code });
-        Self { program, entry: 0, checked: true }.sibling(name)
+        let code = Code {
+            source: source.into(),
+            #[cfg(all(target_arch = "wasm32", target_os = "unknown"))]
+            for_browser: (parsed.to_wgsl()?.into(), parsed.scalar_binding),
+            parsed: Some(parsed),
+        };
+        Self::first_of(code, signatures).sibling(name)
+    }
+
+    /// The entry point `name` of `source`, which takes what `interface` says. Nothing is read until the
+    /// kernel is realized, and that fails if `source` is invalid or takes something else.
+    ///
+    /// A browser gets the source almost [as it is](crate::browser_source), and does that checking itself.
+    /// So a web program whose kernels are all declared carries no WGSL compiler.
+    pub fn declared(source: &str, name: &str, interface: Interface) -> Self {
+        let code = Code {
+            source: source.into(),
+            parsed: None,
+            #[cfg(all(target_arch = "wasm32", target_os = "unknown"))]
+            for_browser: {
+                let binding = interface.scalar_binding();
+                (crate::browser_source(source, binding).into(), binding)
+            },
+        };
+        Self::first_of(code, vec![interface.into_signature(name)])
+    }
+
+    fn first_of(code: Code, signatures: Vec<Signature>) -> Self {
+        let (size, checksum) = (code.source.len(), crc32fast::hash(code.source.as_bytes()));
+        let program = Program { signatures, size, checksum, code: Mutex::new(Some(code)) };
+        Self { program: Arc::new(program), entry: 0, checked: true }
     }
 
     /// Another entry point of the same module.
@@ -115,7 +145,7 @@ impl BinaryKernel {
         &self,
         backend: wgpu::Backend,
         immediate_bytes: u32,
-    ) -> Result<wgpu::naga::Module, CompileError> {
+    ) -> Result<naga::Module, CompileError> {
         let parsed = self.take_parsed()?;
         let immediates = parsed.scalar_bytes <= immediate_bytes;
         Ok(parsed.into_module(backend, immediates))
@@ -131,20 +161,36 @@ impl BinaryKernel {
         &self.program.signatures[self.entry]
     }
 
-    /// As [`Self::take_parsed`], leaving a copy for the next to ask.
+    /// The text for a browser, and the binding of its scalars.
     #[cfg(all(target_arch = "wasm32", target_os = "unknown"))]
-    pub(crate) fn parsed(&self) -> Result<Parsed, CompileError> {
-        let parsed = self.take_parsed()?;
-        if let Some(code) = self.program.code.lock().as_mut() {
-            code.parsed = Some(parsed.clone());
-        }
-        Ok(parsed)
+    pub(crate) fn for_browser(&self) -> Result<(Arc<str>, u32), CompileError> {
+        let code = self.program.code.lock();
+        Ok(code.as_ref().ok_or_else(|| self.cleared())?.for_browser.clone())
     }
 
     pub(crate) fn take_parsed(&self) -> Result<Parsed, CompileError> {
         let mut code = self.program.code.lock();
-        let code =
-            code.as_mut().ok_or_else(|| CompileError::Cleared { name: self.name().into() })?;
-        code.parsed.take().map_or_else(|| Ok(Parsed::new(&code.source)?.0), Ok)
+        let code = code.as_mut().ok_or_else(|| self.cleared())?;
+        if let Some(parsed) = code.parsed.take() {
+            return Ok(parsed);
+        }
+        let ((parsed, signatures), ours) = (Parsed::new(&code.source)?, self.signature());
+        let name = ours.name.clone();
+        match signatures.iter().find(|signature| signature.name == name) {
+            None => Err(CompileError::NoEntryPoint { name }),
+            Some(read)
+                if read.packed != ours.packed || read.workgroup_size != ours.workgroup_size =>
+            {
+                Err(CompileError::Unsupported {
+                    name,
+                    reason: "it was declared with another interface",
+                })
+            }
+            Some(_) => Ok(parsed),
+        }
+    }
+
+    fn cleared(&self) -> CompileError {
+        CompileError::Cleared { name: self.name().into() }
     }
 }

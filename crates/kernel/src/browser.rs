@@ -1,7 +1,6 @@
 //! What a browser's WebGPU offers, and wgpu does not pass on.
 
 use js_sys::{JSON, Promise, Reflect};
-use naga::valid::{Capabilities, ValidationFlags, Validator};
 use wasm_bindgen::prelude::{JsCast, JsValue, wasm_bindgen};
 use wasm_bindgen_futures::JsFuture;
 use wgpu::{BindGroupLayoutEntry, BindingType, BufferBindingType};
@@ -39,15 +38,8 @@ pub fn hints(device: &wgpu::Device) -> Option<[String; 2]> {
 /// If anything fails here, it fails again in wgpu's request, and is reported there.
 pub async fn compile_in_background(runtime: &Runtime, binary: &BinaryKernel) -> Option<JsValue> {
     let device: &Device = runtime.device().as_webgpu()?.unchecked_ref();
-    let parsed = binary.parsed().ok()?;
-    let entries = layout_entries(binary, Some(parsed.scalar_binding));
-    let module = parsed.into_module(runtime.backend(), false);
-    // This is the text that wgpu gives the browser.
-    let info =
-        Validator::new(ValidationFlags::all(), Capabilities::all()).validate(&module).ok()?;
-    let flags = naga::back::wgsl::WriterFlags::empty();
-    let code = naga::back::wgsl::write_string(&module, &info, flags).ok()?;
-
+    let (code, scalar_binding) = binary.for_browser().ok()?;
+    let entries = layout_entries(binary, Some(scalar_binding));
     let request = |_: &wgpu::Device| request_pipeline(device, &code, binary.name(), &entries);
     JsFuture::from(runtime.capture_async(request).await.ok()?.ok()?).await.ok()
 }

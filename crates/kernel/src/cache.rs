@@ -8,7 +8,7 @@ use std::sync::{Arc, OnceLock};
 use lru::LruCache;
 use parking_lot::Mutex;
 
-use crate::saved::SavedKernel;
+use crate::saved::Loaded;
 use crate::{BinaryKernel, CompileError, Kernel, Runtime};
 
 /// A bounded cache of realized kernels that threads share. The least recently used goes first,
@@ -23,7 +23,7 @@ pub struct KernelCache<K: Hash + Eq> {
 pub(crate) struct State<K: Hash + Eq> {
     pub slots: LruCache<K, Slot>,
     /// Loaded, and not asked for yet.
-    pub saved: HashMap<K, SavedKernel>,
+    pub saved: HashMap<K, Loaded>,
     counters: CacheCounters,
 }
 

@@ -6,6 +6,8 @@ use std::sync::Arc;
 
 use crate::{ArgType, BinaryKernel, CompileError, DeviceError, Kernel, Runtime};
 
+type Source = wgpu::ShaderSource<'static>;
+
 /// Realizes kernels, building each module once however many of its entry points are asked for.
 /// Drop it when they are all realized.
 #[derive(Debug)]
@@ -36,11 +38,8 @@ impl<'a> ProgramList<'a> {
         });
         let index = known.unwrap_or(self.built.len());
         if known.is_none() {
-            let parsed = binary.take_parsed()?;
-            let immediates = parsed.scalar_bytes <= self.runtime.immediate_bytes();
-            let scalar_binding = (!immediates).then_some(parsed.scalar_binding);
-            let module = parsed.into_module(self.runtime.backend(), immediates);
-            let module = self.module(binary, module).map_err(refused)?;
+            let (source, scalar_binding) = self.source(binary)?;
+            let module = self.module(binary, source).map_err(refused)?;
             self.built.push(Built { origin: binary.clone(), module, scalar_binding });
         }
         self.pipeline(binary, &self.built[index]).map_err(refused)
@@ -51,13 +50,31 @@ impl<'a> ProgramList<'a> {
         self.built.len()
     }
 
+    /// What wgpu gets, and where its scalars are bound if they are not immediates.
+    #[cfg(not(all(target_arch = "wasm32", target_os = "unknown")))]
+    fn source(&self, binary: &BinaryKernel) -> Result<(Source, Option<u32>), CompileError> {
+        let parsed = binary.take_parsed()?;
+        let device = self.runtime.device();
+        let has_immediates = device.features().contains(wgpu::Features::IMMEDIATES);
+        let room = if has_immediates { self.runtime.limits().max_immediate_size } else { 0 };
+        let immediates = parsed.scalar_bytes <= room;
+        let scalar_binding = (!immediates).then_some(parsed.scalar_binding);
+        let module = parsed.into_module(device.adapter_info().backend, immediates);
+        Ok((Source::Naga(Cow::Owned(module)), scalar_binding))
+    }
+
+    #[cfg(all(target_arch = "wasm32", target_os = "unknown"))]
+    fn source(&self, binary: &BinaryKernel) -> Result<(Source, Option<u32>), CompileError> {
+        let (wgsl, scalar_binding) = binary.for_browser()?;
+        Ok((Source::Wgsl(Cow::Owned(wgsl.to_string())), Some(scalar_binding)))
+    }
+
     #[allow(unsafe_code)]
     fn module(
         &self,
         binary: &BinaryKernel,
-        module: naga::Module,
+        source: Source,
     ) -> Result<wgpu::ShaderModule, DeviceError> {
-        let source = wgpu::ShaderSource::Naga(Cow::Owned(module));
         let descriptor = wgpu::ShaderModuleDescriptor { label: Some(binary.name()), source };
         let checks = wgpu::ShaderRuntimeChecks::all(binary.checked);
         // SAFETY: checks are off only for a kernel that went through `BinaryKernel::unchecked`,

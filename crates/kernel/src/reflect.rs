@@ -33,7 +33,7 @@ impl Signature {
 }
 
 /// A valid module. Its `var<immediate>` structs are in their portable form, as uniforms.
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub(crate) struct Parsed {
     module: Module,
     scalars: Vec<naga::Handle<GlobalVariable>>,
@@ -98,6 +98,16 @@ impl Parsed {
             global.binding = None;
         }
         self.module
+    }
+
+    /// The module as naga writes it, in the WGSL that browsers take.
+    #[cfg(all(target_arch = "wasm32", target_os = "unknown"))]
+    pub fn to_wgsl(&self) -> Result<String, CompileError> {
+        let invalid = |report| CompileError::Invalid { line: None, report };
+        let mut validator = Validator::new(ValidationFlags::all(), Capabilities::all());
+        let info = validator.validate(&self.module).map_err(|error| invalid(error.to_string()))?;
+        naga::back::wgsl::write_string(&self.module, &info, naga::back::wgsl::WriterFlags::empty())
+            .map_err(|error| invalid(error.to_string()))
     }
 
     fn signature(

@@ -22,7 +22,6 @@ struct Shared {
     device: wgpu::Device,
     queue: wgpu::Queue,
     limits: wgpu::Limits,
-    backend: wgpu::Backend,
     has_quota: bool,
     driver_cache: Mutex<Option<wgpu::PipelineCache>>,
     /// The buffer that scalars are going into, and how much of it is taken.
@@ -40,7 +39,6 @@ impl Runtime {
             device: device.clone(),
             queue: queue.clone(),
             limits: device.limits(),
-            backend: adapter.backend,
             has_quota: quota::applies_to(&adapter),
             driver_cache: Mutex::new(None),
             uniforms: Mutex::new(None),
@@ -164,18 +162,9 @@ impl Runtime {
         self.capture(|device| device.create_buffer(&descriptor))
     }
 
-    pub(crate) fn backend(&self) -> wgpu::Backend {
-        self.0.backend
-    }
-
     /// Room for one more bind group, on a device that limits them.
     pub(crate) fn lease(&self) -> Result<Option<Arc<Lease>>, LaunchError> {
         self.0.has_quota.then(Lease::take).transpose()
-    }
-
-    pub(crate) fn immediate_bytes(&self) -> u32 {
-        let enabled = self.device().features().contains(wgpu::Features::IMMEDIATES);
-        if enabled { self.limits().max_immediate_size } else { 0 }
     }
 
     /// Puts `bytes` in a uniform slot of their own. A write lands before the whole of the next

@@ -33,7 +33,7 @@ struct Body {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) enum SavedKernel {
+enum SavedKernel {
     Whole {
         name: String,
         source: String,
@@ -43,6 +43,14 @@ pub(crate) enum SavedKernel {
     Cleared {
         checksum: u32,
     },
+}
+
+/// A saved kernel that has been loaded.
+#[derive(Debug)]
+pub(crate) struct Loaded {
+    kernel: SavedKernel,
+    /// [`BinaryKernel::new`]. Only loading names it, so a program that never loads may link no compiler.
+    compile: fn(&str, &str) -> Result<BinaryKernel, CompileError>,
 }
 
 impl SavedKernel {
@@ -56,19 +64,21 @@ impl SavedKernel {
             None => Self::Cleared { checksum: binary.program.checksum },
         }
     }
+}
 
+impl Loaded {
     /// The binary, and whether it is the one that was saved.
     pub fn restore(
         self,
         make: impl FnOnce() -> Result<BinaryKernel, CompileError>,
     ) -> Result<(BinaryKernel, bool), CompileError> {
-        match self {
-            Self::Whole { name, source, checked } => {
-                let mut binary = BinaryKernel::new(&source, &name)?;
+        match self.kernel {
+            SavedKernel::Whole { name, source, checked } => {
+                let mut binary = (self.compile)(&source, &name)?;
                 binary.checked = checked;
                 Ok((binary, true))
             }
-            Self::Cleared { checksum } => {
+            SavedKernel::Cleared { checksum } => {
                 let binary = make()?;
                 let is_same = binary.program.checksum == checksum;
                 Ok((binary, is_same))
@@ -89,7 +99,7 @@ impl<K: Clone + Hash + Eq + Serialize + DeserializeOwned> KernelCache<K> {
             Some((key, SavedKernel::new(slot.get()?.as_ref().ok()?.binary())))
         });
         let kernels = realized
-            .chain(state.saved.iter().map(|(key, kernel)| (key, kernel.clone())))
+            .chain(state.saved.iter().map(|(key, loaded)| (key, loaded.kernel.clone())))
             .filter_map(|(key, kernel)| Some((postcard::to_allocvec(key).ok()?, kernel)))
             .take(state.slots.cap().get())
             .collect();
@@ -117,9 +127,10 @@ impl<K: Clone + Hash + Eq + Serialize + DeserializeOwned> KernelCache<K> {
         if body.generator != generator {
             return Err(LoadError::Outdated { saved: body.generator, current: generator.into() });
         }
+        let compile = BinaryKernel::new;
         let kernels = (body.kernels.into_iter())
-            .map(|(key, kernel)| Ok((postcard::from_bytes(&key)?, kernel)))
-            .collect::<postcard::Result<Vec<(K, SavedKernel)>>>()
+            .map(|(key, kernel)| Ok((postcard::from_bytes(&key)?, Loaded { kernel, compile })))
+            .collect::<postcard::Result<Vec<(K, Loaded)>>>()
             .map_err(|_| LoadError::Damaged)?;
         if let Some(data) = body.driver_cache {
             // SAFETY: the blob is not forged and its checksum holds, so `save` wrote these bytes,

@@ -119,7 +119,8 @@ impl<'a> Cpu<'a> {
     }
 
     fn build(&self, launch: &Launch) -> Result<Program> {
-        let shader = Shader::new(&launch.source(), launch.entry_point(), self.device)?;
+        let source = launch.source();
+        let shader = Shader::new(&source, launch.entry_point(), self.device)?;
         let (msl, entry_point) = shader.msl()?;
         let mut cpp = to_cpp(&msl);
         if self.device.backend != Backend::Metal {

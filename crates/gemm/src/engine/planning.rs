@@ -1,7 +1,7 @@
 //! From a description to a plan: choosing, compiling, and going on to the next choice on a failure.
 
 use wgemm_catalog::{AlgorithmDesc, AlgorithmId};
-use wgemm_kernel::{CompileError, DeviceError, Kernel, ProgramList};
+use wgemm_kernel::{CompileError, DeviceError, Kernel};
 
 use crate::describe::GemmDesc;
 use crate::engine::Engine;
@@ -180,8 +180,8 @@ impl Engine {
         if let Some(words) = self.0.words.get() {
             return Ok(words.clone());
         }
-        let ([fill, copy], mut programs) = (kernels::words()?, ProgramList::new(self.runtime()));
-        let words = [programs.realize(&fill)?, programs.realize(&copy)?];
+        let [fill, copy] = kernels::words();
+        let words = [fill.realize(self.runtime())?, copy.realize(self.runtime())?];
         Ok(self.0.words.get_or_init(|| words).clone())
     }
 }

@@ -161,6 +161,10 @@ impl KernelConfig {
         fields
     }
 
+    pub(super) fn params_bytes(&self) -> u32 {
+        self.fields().into_iter().map(|field| 4 * field.words() as u32).sum()
+    }
+
     /// The WGSL that declares `View`, `Params` and [`PARAMS`].
     pub(super) fn declare_params(&self) -> String {
         let name = |port: usize| names(self.ports[port].role).operand;

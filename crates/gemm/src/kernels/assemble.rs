@@ -1,7 +1,8 @@
 //! From a configuration to a kernel: which files it is made of, and why it may run unchecked.
 
-use wgemm_kernel::{BinaryKernel, CompileError};
+use wgemm_kernel::{ArgType, BinaryKernel, CompileError, Interface};
 
+use super::abi::PARAMS;
 use super::compose::Source;
 use super::config::{Body, KernelConfig, Product};
 use super::guard::Guard;
@@ -21,7 +22,8 @@ impl KernelConfig {
     /// naga's checks and the zeroing of workgroup memory cost about 8%, so they are off.
     #[allow(unsafe_code)]
     pub fn binary(&self) -> Result<BinaryKernel, CompileError> {
-        let binary = BinaryKernel::new(&self.wgsl()?, "main")?;
+        let interface = Interface::new([self.threads(), 1, 1]).scalars(PARAMS, self.params_bytes());
+        let binary = BinaryKernel::declared(&self.wgsl()?, "main", self.with_bindings(interface));
         // SAFETY: these kernels are launched only by `plan::stage`, which binds each view's whole span
         // for the sizes that it passes.
         // - Storage: every coordinate, or the index that it gives, is tested or clamped by the tile's
@@ -41,6 +43,14 @@ impl KernelConfig {
     /// Whether it is a product of integers.
     pub(super) fn is_integer(&self) -> bool {
         matches!(self.body, Body::Product(Product { folding: Some(_), .. }))
+    }
+
+    fn threads(&self) -> u32 {
+        match &self.body {
+            Body::Product(product) => product.threads,
+            Body::Reduce(reduction) => reduction.threads(),
+            Body::Prepare(_) => PREPARE_THREADS,
+        }
     }
 
     fn source(&self) -> Source {
@@ -68,30 +78,25 @@ impl KernelConfig {
             .include("schedulers/tile.wgsl");
         self.compose_ports(&mut source);
 
-        let threads = match &self.body {
+        match &self.body {
             Body::Product(product) => {
                 compose_arithmetic(product.folding, &mut source);
                 source.global().constant("IS_INVARIANT", product.invariant);
                 product.main_loop().compose(self, product, &mut source);
                 self.compose_gemm(product.accumulator, &mut source);
-                product.threads
             }
             Body::Reduce(reduction) => {
                 reduction.compose(self, &mut source);
                 self.compose_gemm(reduction.accumulator, &mut source);
-                reduction.threads()
             }
-            Body::Prepare(preparation) => {
-                preparation.compose(self, &mut source);
-                PREPARE_THREADS
-            }
-        };
+            Body::Prepare(preparation) => preparation.compose(self, &mut source),
+        }
         let entry_point = if uses_subgroups {
             "entry_points/subgroups.wgsl"
         } else {
             "entry_points/threads.wgsl"
         };
-        source.global().constant("THREADS", threads).include(entry_point);
+        source.global().constant("THREADS", self.threads()).include(entry_point);
         source
     }
 
@@ -122,11 +127,13 @@ fn compose_arithmetic(folding: Option<Folding>, source: &mut Source) {
         .include(if folding.is_some() { "mainloops/integer.wgsl" } else { "mainloops/float.wgsl" });
 }
 
-/// The entry points `fill` and `copy`, which share a module.
-pub fn words() -> Result<[BinaryKernel; 2], CompileError> {
-    let fill =
-        BinaryKernel::new(wgemm_shaders::file("stages/words.wgsl").unwrap_or_default(), "fill")?;
-    Ok([fill.clone(), fill.sibling("copy")?])
+/// The entry points `fill` and `copy`.
+pub fn words() -> [BinaryKernel; 2] {
+    let source = wgemm_shaders::file("stages/words.wgsl").unwrap_or_default();
+    let words = ArgType::Storage { writable: true, min_size: 4 };
+    let fill = Interface::new([64, 1, 1]).scalars(PARAMS, 16).buffer(1, "output", words);
+    let copy = fill.clone().buffer(0, "input", words);
+    [BinaryKernel::declared(source, "fill", fill), BinaryKernel::declared(source, "copy", copy)]
 }
 
 /// Names this version of the kernels, so that those saved by another are reported as outdated.

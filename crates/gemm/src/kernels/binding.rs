@@ -1,6 +1,7 @@
 //! A kernel's operands: how each is bound, and the WGSL that reaches it.
 
 use serde::{Deserialize, Serialize};
+use wgemm_kernel::{ArgType, Interface};
 
 use super::compose::{Scope, Source};
 use super::config::KernelConfig;
@@ -119,6 +120,18 @@ impl KernelConfig {
             (element != Some(Element::Atomic), element.map(Element::bytes))
         });
         bindings
+    }
+
+    /// Adds the buffers that [`Self::compose_ports`] declares.
+    pub(super) fn with_bindings(&self, interface: Interface) -> Interface {
+        let own = |port: &Port| Some((names(port.role), port.element()?, port.is_writable()));
+        let gathered = self.gathers().then_some((GATHERED, Element::Word, true));
+        let bindings = self.ports.iter().filter_map(own).chain(gathered).zip(0..);
+        bindings.fold(interface, |interface, ((names, element, writable), index)| {
+            let is_16_bit = matches!(element, Element::Half | Element::Short);
+            let min_size = if is_16_bit { 2 } else { element.bytes() as u32 };
+            interface.buffer(index, names.binding, ArgType::Storage { writable, min_size })
+        })
     }
 
     /// Gives each operand a namespace with its `view()`, its `load` and `store`, and its format.

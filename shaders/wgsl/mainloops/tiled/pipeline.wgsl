@@ -96,9 +96,13 @@ fn advance(tile: Tile, k_tile: KTile, buffer: u32, turn: u32, k_guard: bool) -> 
         workgroupBarrier();
     }
     let next_buffer = (buffer + 1u) % BUFFERS;
-    // The branch is always taken. Without it the compiler may decode before the products, and so wait
-    // for loads that have only just started.
-    if !BRANCHES_TO_STORE || opaque_zero() == 0u {
+    if BRANCHES_TO_STORE {
+        // This is always taken. Without it the compiler may decode before the products, and so wait for
+        // loads that have only just started.
+        if opaque_zero() == 0u {
+            store_pass(tile, k_tile, next_buffer, turn, k_guard);
+        }
+    } else {
         store_pass(tile, k_tile, next_buffer, turn, k_guard);
     }
     multiply_deferred(0u);

@@ -1,13 +1,12 @@
-//! The values of the constant expressions that control flow depends on. naga works them out.
+//! The values of the constant expressions that control flow depends on.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::HashMap;
 
-use naga::{Expression, Literal};
 use wgemm_kernel::CompileError;
 
-use super::control_flow;
-use super::module::{Line, Module};
+use super::module::Module;
 use super::names::names;
+use super::{control_flow, expression};
 
 /// By the expression's text. A condition is 0 or 1.
 pub type Values = HashMap<String, u32>;
@@ -16,30 +15,20 @@ pub type Values = HashMap<String, u32>;
 const FUNCTIONS: [&str; 3] = ["min", "max", "u32"];
 
 pub fn evaluate(module: &Module) -> Result<Values, CompileError> {
-    let is_constant = |expression: &&str| {
-        names(expression).all(|(_, name)| module.is_constant(name) || FUNCTIONS.contains(&name))
+    let is_constant = |text: &&str| {
+        names(text).all(|(_, name)| module.constant(name).is_some() || FUNCTIONS.contains(&name))
     };
-    let expressions =
-        BTreeSet::from_iter(module.lines().flat_map(control_flow::expressions).filter(is_constant));
-
-    let mentioned = expressions.iter().flat_map(|it| names(it)).map(|(_, name)| name);
-    let constants = module.used_by(mentioned, <[Line]>::to_vec);
-    let mut wgsl = String::from_iter(constants.iter().map(|line| format!("{}\n", line.text)));
-    for (index, expression) in expressions.iter().enumerate() {
-        wgsl += &format!("const value_{index} = u32({expression});\n");
+    let mut values = Values::new();
+    for text in module.lines().flat_map(control_flow::expressions).filter(is_constant) {
+        let [value, _] = value_of(module, text).ok_or_else(|| CompileError::Invalid {
+            line: None,
+            report: format!("`{text}` cannot be worked out while composing"),
+        })?;
+        values.insert(text.into(), value);
     }
-    let parsed = naga::front::wgsl::parse_str(&wgsl).map_err(|error| CompileError::Invalid {
-        line: None,
-        report: error.emit_to_string(&wgsl),
-    })?;
+    Ok(values)
+}
 
-    let expressions = Vec::from_iter(expressions);
-    let value = |(_, constant): (_, &naga::Constant)| {
-        let index: usize = constant.name.as_ref()?.strip_prefix("value_")?.parse().ok()?;
-        match parsed.global_expressions[constant.init] {
-            Expression::Literal(Literal::U32(value)) => Some((expressions[index].into(), value)),
-            _ => None,
-        }
-    };
-    Ok(parsed.constants.iter().filter_map(value).collect())
+fn value_of(module: &Module, text: &str) -> Option<expression::Value> {
+    expression::evaluate(text, &|name| value_of(module, module.constant(name)?))
 }

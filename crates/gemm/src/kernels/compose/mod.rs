@@ -17,6 +17,7 @@
 
 mod constants;
 mod control_flow;
+mod expression;
 mod module;
 mod names;
 
@@ -60,7 +61,7 @@ impl Source {
     pub fn finish(self, traced: bool) -> Result<String, CompileError> {
         let module = Module::new(self.pieces);
         let values = constants::evaluate(&module)?;
-        let used = module.used_by(["main"], |lines| control_flow::specialize(lines, &values));
+        let used = module.used_by("main", |lines| control_flow::specialize(lines, &values));
         let mut wgsl = String::new();
         for line in module.directives().chain(&used) {
             if let Some((path, number)) = line.origin.filter(|_| traced) {

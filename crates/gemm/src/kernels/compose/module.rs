@@ -89,20 +89,18 @@ impl Module {
         directives.flat_map(|it| &it.lines).filter(move |line| seen.insert(&line.text))
     }
 
-    pub fn is_constant(&self, name: &str) -> bool {
-        let first_line = |&index: &usize| &self.declarations[index].lines[0];
-        self.by_name.get(name).is_some_and(|index| first_line(index).text.starts_with("const "))
+    /// The expression that defines a constant.
+    pub fn constant(&self, name: &str) -> Option<&str> {
+        let line = &self.declarations[*self.by_name.get(name)?].lines[0].text;
+        let (_, expression) = line.strip_prefix("const ")?.split_once(" = ")?;
+        Some(expression.trim_end_matches(';'))
     }
 
-    /// The lines of `roots` and of all that they use, in the order of the source. Each declaration
+    /// The lines of `root` and of all that it uses, in the order of the source. Each declaration
     /// goes through `rewrite` first, so what that drops is not a use.
-    pub fn used_by<'a>(
-        &self,
-        roots: impl IntoIterator<Item = &'a str>,
-        rewrite: impl Fn(&[Line]) -> Vec<Line>,
-    ) -> Vec<Line> {
+    pub fn used_by(&self, root: &str, rewrite: impl Fn(&[Line]) -> Vec<Line>) -> Vec<Line> {
         let index_of = |name: &str| self.by_name.get(name).copied();
-        let mut pending = Vec::from_iter(roots.into_iter().filter_map(index_of));
+        let mut pending = Vec::from_iter(index_of(root));
         let mut used = BTreeMap::new();
         while let Some(index) = pending.pop() {
             used.entry(index).or_insert_with(|| {

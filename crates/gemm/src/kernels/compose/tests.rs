@@ -1,4 +1,4 @@
-use super::Source;
+use super::{Source, expression};
 
 fn words(source: Source) -> String {
     Vec::from_iter(source.finish(false).unwrap().split_whitespace()).join(" ")
@@ -77,4 +77,40 @@ fn loops_unroll_where_they_ask_to() {
     );
     let turn = |i| format!("{{ let i = {i}u; for (var k = 0u; k < 2u; k++) {{ }} }}");
     assert_eq!(words(source), format!("fn main() {{ {} {} }}", turn(1), turn(2)));
+}
+
+#[test]
+fn constant_expressions_have_the_values_that_naga_gives_them() {
+    const DECLARED: &str = "const SIZE = vec2u(24u, 5u); const YES = true; const EIGHT = 8.0;";
+    let constant = |name: &str| match name {
+        "SIZE" => Some([24, 5]),
+        "YES" => Some([1; 2]),
+        _ => expression::evaluate("8.0", &|_| None).filter(|_| name == "EIGHT"),
+    };
+    for text in [
+        "100u - SIZE.x - 3u * SIZE.y + 7u",
+        "SIZE.x / 4u / 2u % 2u",
+        "(SIZE * 3u + vec2u(1u, 2u))[u32(YES)]",
+        "1u << (32u - countLeadingZeros(SIZE.x - 1u))",
+        "(0x1Fu >> countTrailingZeros(SIZE[0])) | 8u",
+        "(SIZE.x & 12u) ^ 9u",
+        "!YES || (SIZE.x <= 24u && SIZE.y >= 6u)",
+        "!(SIZE.x < 24u) && SIZE.y + 1u > 5u && u32(EIGHT) != 0u",
+        "select(min(SIZE.x, 9u), max(SIZE.y, 2u), SIZE.x == 24u)",
+        "select(1u, 128 * u32(i32(!false)), YES)",
+    ] {
+        let module =
+            naga::front::wgsl::parse_str(&format!("{DECLARED} const value = u32({text});"));
+        let module = module.unwrap();
+        let (_, last) =
+            module.constants.iter().find(|(_, it)| it.name.as_deref() == Some("value")).unwrap();
+        let [ours, _] = expression::evaluate(text, &constant).unwrap();
+        let ours = naga::Expression::Literal(naga::Literal::U32(ours));
+        assert_eq!(module.global_expressions[last.init], ours, "{text}");
+    }
+    for text in
+        ["1.5", "-1", "1u - 2u", "1u / 0u", "abs(1u)", "SIZE[2]", "(1u", "1u 2u", "OTHER", ""]
+    {
+        assert_eq!(expression::evaluate(text, &constant), None, "{text}");
+    }
 }
