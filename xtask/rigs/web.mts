@@ -1,13 +1,15 @@
 // usage: web.mts chromium|dawn SITE      Runs `browser::run` from the wasm and the request in SITE.
+//        web.mts pages SITE MOST         Visits the pages in SITE, with MOST problems of each list.
 //        web.mts tint FILE.wgsl...       Builds a pipeline of each file on Dawn.
 
 import { readFileSync } from "node:fs";
 import { createRequire } from "node:module";
-import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
 
+import { type Page, withPage } from "./chromium.mts";
 import { installDawn } from "./dawn.mts";
+import { visitExample, visitPage } from "./pages.mts";
 
 // Unlike `import`, this finds the packages through NODE_PATH.
 const require = createRequire(import.meta.url);
@@ -56,27 +58,19 @@ async function runRequest([glue, wasm, request]: [string, string | Buffer, strin
     return xtask.run(request);
 }
 
-async function inChromium(site: string, request: string): Promise<boolean> {
-    const browser = await require("playwright-core").chromium.launch({
-        executablePath: execFileSync("sh", ["-c", "command -v chromium"], { encoding: "utf8" }).trim(),
-        args: ["--enable-unsafe-webgpu", "--disable-quic", "--disable-gpu-watchdog"],
-    });
-    try {
-        // WebGPU needs a secure origin. Requests to this one are answered here, with no server.
-        const [page, origin] = [await browser.newPage(), "http://localhost"];
-        await page.route(`${origin}/**`, (route: any): Promise<void> => {
-            const name = new URL(route.request().url()).pathname;
-            return route.fulfill(name === "/" ? { contentType: "text/html", body: "" } : { path: join(site, name) });
-        });
+function inChromium(site: string, request: string): Promise<boolean> {
+    return withPage(site, async (page: Page): Promise<boolean> => {
         await page.exposeFunction("printLine", console.log);
-        await page.goto(origin);
-        const finished = page.evaluate(runRequest, ["/xtask.js", "/xtask_bg.wasm", request]);
-        // After a panic, the request's promise never settles.
-        const crashed = new Promise<never>((_, reject) => page.on("pageerror", reject));
-        return await Promise.race([finished, crashed]);
-    } finally {
-        await browser.close();
-    }
+        return page.evaluate(runRequest, ["/xtask.js", "/xtask_bg.wasm", request]);
+    });
+}
+
+function visitPages([site, most]: string[]): Promise<boolean> {
+    return withPage(site, async (page: Page): Promise<boolean> => {
+        await visitExample(page, site);
+        await visitPage(page, site, most);
+        return true;
+    });
 }
 
 function onDawn(site: string, request: string): Promise<boolean> {
@@ -109,6 +103,8 @@ async function compileWithTint(files: string[]): Promise<boolean> {
 function main([command, ...paths]: string[]): Promise<boolean> {
     if (command === "tint") {
         return compileWithTint(paths);
+    } else if (command === "pages") {
+        return visitPages(paths);
     }
     const request = readFileSync(join(paths[0], "request.json"), "utf8");
     return (command === "chromium" ? inChromium : onDawn)(paths[0], request);

@@ -143,7 +143,7 @@ fn random_case(seed: u64) -> Case {
     case.offsets = [0; 3].map(|_| [0, 0, 32, random.u64(1..9)][random.usize(..4)]);
     case.one_buffer = random.u8(..5) == 0;
     case.data = if random.u8(..3) == 0 { Data::Wild } else { Data::Ordinary };
-    case.math = [Math::Strict, Math::Strict, Math::F16, Math::Split][random.usize(..4)];
+    case.math = [Math::Strict, Math::Int8, Math::F16, Math::Split][random.usize(..4)];
     case.invariant = random.u8(..6) == 0;
     let ranged = [Axis::M, Axis::N, Axis::K].into_iter().filter(|_| random.u8(..10) == 0);
     // From half of the size, so that a range needs few kernels.

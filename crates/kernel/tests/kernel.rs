@@ -229,3 +229,34 @@ fn saved_kernels_are_realized_without_being_made() {
     let kernel = second.get_or_realize(&7, || panic!("it was saved")).unwrap();
     assert_eq!((kernel.binary().name(), second.counters().restored), ("add", 1));
 }
+
+#[test]
+fn a_declared_kernel_runs_only_if_it_takes_what_was_declared() {
+    let runtime = runtime(wgpu::Features::empty());
+    let storage = |writable| ArgType::Storage { writable, min_size: 4 };
+    let partial =
+        |size| Interface::new(size).scalars("scalars", 12).buffer(3, "output", storage(true));
+    let whole = |size| partial(size).buffer(1, "input", storage(false));
+    let realize =
+        |source, name, interface| BinaryKernel::declared(source, name, interface).realize(&runtime);
+
+    let kernel = realize(SOURCE, "add", whole([1; 3])).unwrap();
+    let [input, output] = [2f32, 3.0].map(|value| runtime.upload(&[value]).unwrap());
+    let scalars = [0, 1, 4f32.to_bits()];
+    let args = [
+        Arg::buffer("input", input.slice(..)),
+        Arg::buffer("output", output.slice(..)),
+        Arg::bytes("scalars", &scalars),
+    ];
+    runtime.submit(|pass| kernel.parallel_for(pass, 1, &args)).unwrap();
+    assert_eq!(block_on(runtime.download::<f32>(output.slice(..))).unwrap(), [9.0]);
+
+    for wrong in [partial([1; 3]), whole([2, 1, 1]), whole([1; 3]).scalars("scalars", 16)] {
+        assert!(matches!(realize(SOURCE, "add", wrong), Err(CompileError::Unsupported { .. })));
+    }
+    assert!(matches!(
+        realize(SOURCE, "sub", whole([1; 3])),
+        Err(CompileError::NoEntryPoint { .. })
+    ));
+    assert!(matches!(realize("fn", "add", whole([1; 3])), Err(CompileError::Invalid { .. })));
+}

@@ -42,6 +42,8 @@ pub enum Check {
     Chromium,
     /// `verify --on=dawn`, likewise
     Dawn,
+    /// The page of `cargo xtask web` and the web example work in Chromium, and the example is small
+    Pages,
     /// `verify --on=validation`
     Validation,
     /// No default choice for the headline sizes spills on Mesa's AMD and Intel compilers
@@ -91,6 +93,7 @@ impl Check {
             Self::Chromium => Ok(xtask(&["verify", "--on=chromium", &batch("entries.txt")])?
                 & errors_reach_somebody(Rig::Chromium)?),
             Self::Dawn => Ok(short_lists(Rig::Dawn)? & errors_reach_somebody(Rig::Dawn)?),
+            Self::Pages => rigs::web::visit_pages(),
             Self::Validation => xtask(&["verify", "--on=validation"]),
             Self::Registers => Gpu::value_variants().iter().try_fold(true, |passed, gpu| {
                 let args = ["registers", &format!("--gpu={}", name_of(gpu)), &batch("spills.txt")];

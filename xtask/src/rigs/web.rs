@@ -9,7 +9,7 @@ use crate::browser::{Request, Verify};
 use crate::device::{DeviceFlags, Limits};
 use crate::list::Listed;
 use crate::verify::Job;
-use crate::{lavapipe, site};
+use crate::{lavapipe, project, site};
 
 pub fn verify(rig: Rig, job: Job, device: &DeviceFlags) -> Result<bool> {
     ensure!(
@@ -35,12 +35,24 @@ pub fn run(rig: Rig, request: &Request) -> Result<bool> {
     Ok(node.arg(site.path()).status()?.success())
 }
 
+/// Visits the page and the example in Chromium. Screenshots stay in the rigs' folder `pages`.
+pub fn visit_pages() -> Result<bool> {
+    let (mut node, site) = (node("pages")?, home().join("pages"));
+    install("chromium")?;
+    site::build("rig", &site)?;
+    let example = site.join("example");
+    site::build_wasm("web-example", "small", &example)?;
+    std::fs::copy(project::root().join("examples/web/index.html"), example.join("index.html"))?;
+    // SwiftShader would take many minutes over the whole lists.
+    Ok(node.arg(site).arg("2").status()?.success())
+}
+
 /// `web.mts` with one of its commands, on lavapipe where that needs a driver.
 pub fn node(command: &str) -> Result<Command> {
     let packages = install("node")?;
     let mut node = Command::new(packages.join("env/bin/node"));
     node.arg(source("web.mts")).arg(command).env("NODE_PATH", packages.join("node_modules"));
-    if command != "chromium" {
+    if matches!(command, "dawn" | "tint") {
         node.envs(lavapipe::environment(&install("vulkan")?.join("env"))?);
     }
     Ok(node)

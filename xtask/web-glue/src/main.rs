@@ -5,5 +5,6 @@ fn main() -> anyhow::Result<()> {
         anyhow::bail!("usage: web-glue NAME.wasm FOLDER");
     };
     let mut bindgen = wasm_bindgen_cli_support::Bindgen::new();
-    bindgen.input_path(wasm).web(true)?.remove_name_section(true).generate(folder)
+    bindgen.input_path(wasm).web(true)?.omit_default_module_path(false);
+    bindgen.remove_name_section(true).generate(folder)
 }
