@@ -9,7 +9,6 @@ fn main(
     @builtin(num_workgroups) grid: vec3u,
     @builtin(local_invocation_index) local_index: u32,
 ) {
-    // The remainder changes nothing. It shows the compiler that indices made of it are in bounds.
-    thread = local_index % THREADS;
+    thread = local_index;
     run(params.first_workgroup + workgroup_index(id, grid));
 }

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use naga::{AddressSpace, Module, TypeInner};
 
 use super::mainloop::ENTRIES;
-use super::{Arguments, KernelConfig, Placement, Scalars, names, pack};
+use super::{Arguments, Body, KernelConfig, Placement, Scalars, names, pack};
 use crate::DType::*;
 use crate::*;
 
@@ -47,6 +47,7 @@ fn each_entry_declares_the_most_workgroup_memory_that_its_shaders_have() {
         ([F16, S8], 512, true),
         ([S8, S8], 512, false),
         ([S8, S8], 512, true),
+        ([F16, Q4K], 512, false),
     ];
     for (([a, b], k, has_scales), layouts) in
         kinds.into_iter().flat_map(|it| (0..4).map(move |i| (it, i)))
@@ -55,13 +56,16 @@ fn each_entry_declares_the_most_workgroup_memory_that_its_shaders_have() {
         let mut desc = GemmDesc::new(a, b, Matrix::new(F32, [4, 512]));
         if has_scales {
             desc = desc.scale(Of::B, Matrix::new(F32, [4, 512]));
+        } else if b.dtype() == Q4K {
+            desc = desc.math(Math::Int8);
         }
         for &(entry, _) in ENTRIES {
             let named =
                 Preferences::default().algorithm(AlgorithmId { entry, slices: 1, repacks: 0 });
             if let Ok(outline) = planner.outline(&desc, &named) {
                 let most = found.entry(entry).or_insert(0);
-                *most = workgroup_bytes(&parse(&outline.kernels[0])).max(*most);
+                let product = outline.kernels.iter().find(|it| matches!(it.body, Body::Product(_)));
+                *most = workgroup_bytes(&parse(product.unwrap())).max(*most);
             }
         }
     }

@@ -11,7 +11,7 @@ alias Round = Quads;
 fn grid_place() -> vec2u {
     let width = min(8u, GRID.y);
     let row = thread / (2u * width) % (GRID.x / 2u) * 2u + thread % 2u;
-    return vec2u(row, thread / (width * GRID.x) * width + thread / 2u % width) % GRID;
+    return vec2u(row, thread / (width * GRID.x) * width + thread / 2u % width);
 }
 
 fn place(round: u32, i: u32) -> vec2u {
