@@ -12,7 +12,7 @@ use crate::kernels::compose::Source;
 use crate::kernels::config::{KernelConfig, Product};
 use crate::kernels::configure::Configurator;
 use crate::kernels::loader::Loader;
-use crate::problem::{K, Problem, QUANTIZED_GROUP};
+use crate::problem::{K, M, Problem, QUANTIZED_GROUP};
 
 /// The least length along K of a register tile.
 const DEPTH: u32 = QUANTIZED_GROUP as u32;
@@ -68,6 +68,11 @@ impl MainLoop for PackedRows {
             Of::B => packed::extra_decoding(dtype) / (1.0 + self.grid.rows as f32),
             _ => 0.0,
         }
+    }
+
+    /// It is calibrated on one tile of rows, and is slower on several, which each decode B.
+    fn lengthening(&self, problem: &Problem) -> f32 {
+        if problem.extents[M] > u64::from(self.grid.rows) { 1.2 } else { 1.0 }
     }
 
     fn footprint(&self, _problem: &Problem) -> Footprint {
