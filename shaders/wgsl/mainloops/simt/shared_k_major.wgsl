@@ -21,11 +21,13 @@ fn store_shared(index: vec3u, values: Quad) {
     }
 }
 
-fn read_shared(buffer: u32, depth: u32, quad_in_line: u32) -> vec4<Word> {
+// Quad `i` of the register tile at `place_in_grid`.
+fn read_shared(buffer: u32, depth: u32, i: u32, place_in_grid: u32) -> vec4<Word> {
+    let quad_in_line = place_in_grid + i * GRID[AXIS];
     var words: vec4<Word>;
     #pragma unroll
-    for (var i = 0u; i < 4u; i++) {
-        words[i] = shared_tile[buffer][depth][quad_in_line][i];
+    for (var lane = 0u; lane < 4u; lane++) {
+        words[lane] = shared_tile[buffer][depth][quad_in_line][lane];
     }
     return words;
 }

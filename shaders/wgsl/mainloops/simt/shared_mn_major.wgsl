@@ -11,10 +11,12 @@ fn store_shared(index: vec3u, values: vec4f) {
     shared_tile[index.x][index.y][index.z] = values;
 }
 
-fn read_shared(buffer: u32, depth: u32, quad_in_line: u32) -> vec4f {
+// Quad `i` of the register tile at `place_in_grid`.
+fn read_shared(buffer: u32, depth: u32, i: u32, place_in_grid: u32) -> vec4f {
+    let quad_in_line = place_in_grid + i * GRID[AXIS];
     return shared_tile[buffer][depth][quad_in_line];
 }
 
 fn shared_element(buffer: u32, at: vec2u) -> f32 {
-    return read_shared(buffer, at.y, at.x / 4u)[at.x % 4u];
+    return shared_tile[buffer][at.y][at.x / 4u][at.x % 4u];
 }

@@ -18,11 +18,11 @@ fn multiply_word(buffer: u32, at: vec2u, depth: u32) {
     var b: BFragment;
     #pragma unroll
     for (var i = 0u; i < REGISTER_ROWS / 4u; i++) {
-        a[i] = a_read_shared(buffer, depth, at.x + i * GRID.x);
+        a[i] = a_read_shared(buffer, depth, i, at.x);
     }
     #pragma unroll
     for (var j = 0u; j < QUADS; j++) {
-        b[j] = b_read_shared(buffer, depth, at.y + j * GRID.y);
+        b[j] = b_read_shared(buffer, depth, j, at.y);
     }
     add_outer_product(a, b);
 }
