@@ -39,4 +39,6 @@ mod manual {
     struct Scratch;
     #[doc = include_str!("../../docs/selection.md")]
     struct Selection;
+    #[doc = include_str!("../../docs/web.md")]
+    struct Web;
 }

@@ -18,8 +18,9 @@ pub(crate) enum Vendor {
 pub struct Capabilities {
     /// The adapter's name. Browsers seldom give one.
     pub name: String,
-    /// What tells an adapter without a name from others, in saved profiles and tuning results. Only you
-    /// can set it: see [`EngineOptions::adapter_label`](crate::EngineOptions::adapter_label).
+    /// What tells an adapter without a name from others, in saved profiles and tuning results. It starts
+    /// empty. Set it to open a profile, and give an engine the same with
+    /// [`EngineOptions::adapter_label`](crate::EngineOptions::adapter_label).
     pub label: String,
     /// The driver's name and version. In a browser, the GPU's vendor and architecture.
     pub driver: String,

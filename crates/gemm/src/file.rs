@@ -27,7 +27,7 @@ pub enum FileError {
     #[error("the file is stale: it was measured on {saved}, and this is {current}")]
     Stale { saved: String, current: String },
     #[error(
-        "this adapter has no name, so the file could be from any GPU: give it a label with `EngineOptions::adapter_label`"
+        "this adapter has no name, so the file could be from any GPU: give it a label, in `Capabilities::label` for a profile and with `EngineOptions::adapter_label` for an engine"
     )]
     Anonymous,
     #[error(transparent)]

@@ -69,8 +69,9 @@ impl BinaryKernel {
     /// The entry point `name` of `source`, which takes what `interface` says. Nothing is read until the
     /// kernel is realized, and that fails if `source` is invalid or takes something else.
     ///
-    /// A browser gets the source almost [as it is](crate::browser_source), and does that checking itself.
-    /// So a web program whose kernels are all declared carries no WGSL compiler.
+    /// A browser gets the source almost [as it is](crate::browser_source), so a web program whose
+    /// kernels are all declared carries no WGSL compiler. The browser checks the source and its bindings.
+    /// It cannot check the declared names or workgroup size, so realize each kernel natively in a test.
     pub fn declared(source: &str, name: &str, interface: Interface) -> Self {
         let code = Code {
             source: source.into(),

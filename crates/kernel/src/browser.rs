@@ -40,8 +40,11 @@ pub async fn compile_in_background(runtime: &Runtime, binary: &BinaryKernel) -> 
     let device: &Device = runtime.device().as_webgpu()?.unchecked_ref();
     let (code, scalar_binding) = binary.for_browser().ok()?;
     let entries = layout_entries(binary, Some(scalar_binding));
-    let request = |_: &wgpu::Device| request_pipeline(device, &code, binary.name(), &entries);
-    JsFuture::from(runtime.capture_async(request).await.ok()?.ok()?).await.ok()
+    // The future is made before any wait, so that the promise never fails with nobody listening.
+    let request = |_: &wgpu::Device| {
+        request_pipeline(device, &code, binary.name(), &entries).map(JsFuture::from)
+    };
+    runtime.capture_async(request).await.ok()?.ok()?.await.ok()
 }
 
 fn request_pipeline(

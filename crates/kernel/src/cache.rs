@@ -65,15 +65,7 @@ impl<K: Clone + Hash + Eq> KernelCache<K> {
         make: impl FnOnce() -> Result<BinaryKernel, CompileError>,
     ) -> Result<Kernel, CompileError> {
         let slot = self.state.lock().slot(key);
-        let result = slot.get_or_init(|| {
-            let saved = self.state.lock().saved.remove(key);
-            let (binary, is_restored) = match saved {
-                Some(saved) => saved.restore(make)?,
-                None => (make()?, false),
-            };
-            self.state.lock().counters.restored += u64::from(is_restored);
-            binary.realize(&self.runtime)
-        });
+        let result = slot.get_or_init(|| self.restore_or(key, make)?.realize(&self.runtime));
         if result.is_err() {
             let slots = &mut self.state.lock().slots;
             if slots.peek(key).is_some_and(|held| Arc::ptr_eq(held, &slot)) {
@@ -115,11 +107,22 @@ impl<K: Clone + Hash + Eq> KernelCache<K> {
     {
         let (mut make, mut compiled) = (Err(make), None);
         if !self.state.lock().slots.contains(key) {
-            let binary = make.or_else(|make| make())?;
+            let binary = make.or_else(|make| self.restore_or(key, make))?;
             compiled = crate::browser::compile_in_background(&self.runtime, &binary).await;
             make = Ok(binary);
         }
         Ok((move || make.or_else(|make| make()), compiled))
+    }
+
+    fn restore_or(
+        &self,
+        key: &K,
+        make: impl FnOnce() -> Result<BinaryKernel, CompileError>,
+    ) -> Result<BinaryKernel, CompileError> {
+        let Some(saved) = self.state.lock().saved.remove(key) else { return make() };
+        let (binary, is_restored) = saved.restore(make)?;
+        self.state.lock().counters.restored += u64::from(is_restored);
+        Ok(binary)
     }
 
     /// The counters so far.
