@@ -30,7 +30,8 @@ fn multiply_word(buffer: u32, at: vec2u, depth: u32) {
 fn multiply(buffer: u32) {
     let at = grid_place();
     if COMPACT {
-        for (var depth = 0u; depth < DEPTH; depth++) {
+        // Mesa would unroll a loop of known length, and then spill on Intel.
+        for (var depth = opaque_zero(); depth < DEPTH; depth++) {
             multiply_word(buffer, at, depth);
         }
     } else {
