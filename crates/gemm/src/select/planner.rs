@@ -7,7 +7,7 @@ use wgemm_catalog::{
 };
 
 use super::reservations::{has_reservations, reservation};
-use super::suitability::entries;
+use super::suitability::{entries, refusal_of_copies};
 use super::{Pace, Route};
 use crate::capabilities::Capabilities;
 use crate::describe::GemmDesc;
@@ -236,9 +236,7 @@ impl Planner {
     fn route_index(&self, routes: &[Route], id: AlgorithmId) -> Result<usize, Rejection> {
         let entry = self.catalog.entry(id.entry).ok_or(Rejection::UnknownEntry)?;
         let serves = |Route { staged, .. }: &Route| {
-            staged.answers_to(id.repacks)
-                && (entry.payload.uses_matrices() || !staged.problem.has_copies())
-                && entry.payload.takes_quantized_copy() == staged.problem.has_quantized_copy
+            staged.answers_to(id.repacks) && refusal_of_copies(entry, &staged.problem).is_none()
         };
         routes.iter().rposition(serves).ok_or(Rejection::UnknownRoute)
     }

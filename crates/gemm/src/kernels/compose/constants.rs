@@ -1,6 +1,6 @@
 //! The values of the constant expressions that control flow depends on.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use wgemm_kernel::CompileError;
 
@@ -18,8 +18,9 @@ pub fn evaluate(module: &Module) -> Result<Values, CompileError> {
     let is_constant = |text: &&str| {
         names(text).all(|(_, name)| module.constant(name).is_some() || FUNCTIONS.contains(&name))
     };
+    let texts = BTreeSet::from_iter(module.lines().flat_map(control_flow::expressions));
     let mut values = Values::new();
-    for text in module.lines().flat_map(control_flow::expressions).filter(is_constant) {
+    for text in texts.into_iter().filter(is_constant) {
         let [value, _] = value_of(module, text).ok_or_else(|| CompileError::Invalid {
             line: None,
             report: format!("`{text}` cannot be worked out while composing"),
