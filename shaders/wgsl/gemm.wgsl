@@ -13,6 +13,9 @@ const NOWHERE = vec2u(0x80000000u, 0u);
 alias Quads = array<vec4<Accumulator>, QUADS>;
 
 fn run(workgroup_number: u32) {
+    if HAS_LEVELS {
+        share_levels();
+    }
     let tile = schedule(workgroup_number);
     if tile.exists {
         if GUARDED {

@@ -20,8 +20,12 @@ pub enum Data {
 #[derive(Clone, Debug, PartialEq)]
 pub struct Case {
     pub matrices: [Matrix; 3],
-    /// Scales, zero points and the bias, each with the one value that the problem gives it, if any.
+    /// Scales, zero points, offsets and the bias, each with the one value that the problem gives it, if any.
     pub tables: Vec<(Argument, Table, Option<f64>)>,
+    /// Whether the table of C's scales is an output.
+    pub computes_scales: bool,
+    /// Whether A is read through a random permutation of K.
+    pub permutes: bool,
     pub post_ops: Vec<PostOp>,
     pub sums: Option<Sums>,
     /// On all six axes. If not given, the sums are dense.
@@ -45,6 +49,8 @@ impl Case {
         Self {
             matrices,
             tables: Vec::new(),
+            computes_scales: false,
+            permutes: false,
             post_ops: Vec::new(),
             sums: None,
             sums_strides: None,
@@ -64,6 +70,8 @@ impl Case {
         let mut desc = GemmDesc::new(a, b, c).math(self.math);
         for &(argument, table, _) in &self.tables {
             desc = match argument {
+                _ if self.writes(argument) => desc.computed_scales(table),
+                Argument::Offset(of) => desc.offset(of, table),
                 Argument::Scale(of) => desc.scale(of, table),
                 Argument::ZeroPoint(of) => desc.zero_point(of, table),
                 _ => desc.bias(table.matrix()),
@@ -74,7 +82,7 @@ impl Case {
             let (input, k_axis) = if sums == Sums::RowsOfA { (a, 5) } else { (b, 4) };
             let mut shape = shape(&input);
             shape[k_axis] = 1;
-            let dtype = if self.is_integer() { DType::S32 } else { DType::F32 };
+            let dtype = if self.has_integer_inputs() { DType::S32 } else { DType::F32 };
             let strided = self.sums_strides.map(|strides| Matrix::strided(dtype, shape, strides));
             desc = desc.sums(sums, strided.unwrap_or(Matrix::new(dtype, shape)));
         }
@@ -89,6 +97,7 @@ impl Case {
             }
         }
         let desc = if self.beta == 0.0 { desc } else { desc.beta() };
+        let desc = if self.permutes { desc.permutation() } else { desc };
         let desc = if self.invariant { desc.invariant() } else { desc };
         if self.one_buffer { desc.aliased() } else { desc }
     }
@@ -98,22 +107,42 @@ impl Case {
         match argument {
             Argument::Matrix(of) => self.matrices[of as usize] = matrix,
             Argument::Sums => self.sums_strides = Some(strides(&matrix)),
-            Argument::PostOp(index) => {
-                if let PostOp::Binary(_, operand) = &mut self.post_ops[index] {
+            Argument::PostOp(index) | Argument::Condition(index) => match &mut self.post_ops[index]
+            {
+                PostOp::Select { condition, .. } if argument == Argument::Condition(index) => {
+                    *condition = matrix;
+                }
+                PostOp::Binary(_, operand) | PostOp::Select { otherwise: operand, .. } => {
                     *operand = matrix;
                 }
-            }
+                _ => {}
+            },
             _ => {
-                let tables = self.tables.iter_mut().filter(|table| table.0 == argument);
-                for (_, table, _) in tables.filter(|table| matches!(table.1, Table::Buffer(_))) {
-                    *table = matrix.into();
+                for (_, table, _) in self.tables.iter_mut().filter(|table| table.0 == argument) {
+                    if let Table::Buffer(old) | Table::Groups(old, _) = table {
+                        *old = matrix;
+                    }
                 }
             }
         }
     }
 
-    pub fn is_integer(&self) -> bool {
+    pub fn has_integer_inputs(&self) -> bool {
         self.matrices[..2].iter().all(|matrix| matrix.dtype().integer_range().is_some())
+    }
+
+    /// Whether each group along K is summed exactly.
+    pub fn is_integer(&self) -> bool {
+        let is_affine = |(argument, table, _): &(Argument, Table, _)| match argument {
+            Argument::ZeroPoint(Of::A | Of::B) => table.matrix().dtype().is_float(),
+            _ => matches!(argument, Argument::Offset(_)),
+        };
+        self.has_integer_inputs() && !self.tables.iter().any(is_affine)
+    }
+
+    pub fn writes(&self, argument: Argument) -> bool {
+        matches!(argument, Argument::C | Argument::Sums)
+            || (self.computes_scales && argument == Argument::Scale(Of::C))
     }
 
     pub fn reads_c(&self) -> bool {

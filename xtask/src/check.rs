@@ -161,7 +161,7 @@ impl Checker<'_> {
         let (alone, among_others) =
             (alone.download(Argument::C).await?, whole.download(Argument::C).await?);
         ensure!(
-            c.runs().into_iter().all(|run| alone[run.clone()] == among_others[run]),
+            c.with_elements_of(&alone) == c.with_elements_of(&among_others),
             "the first row has other bits when it is alone"
         );
         Ok(())

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use anyhow::{Result, anyhow, ensure};
-use wgemm::{Argument, Engine, GemmArgs, Location, Plan, Table, wgpu};
+use wgemm::{Argument, Engine, GemmArgs, Location, Of, Plan, Table, wgpu};
 
 use crate::oracle::{Method, Oracle};
 
@@ -109,7 +109,12 @@ impl<'a> Placed<'a> {
             ensure!(read(argument).await? == tensor.bytes, "{argument} was changed");
         }
         let method = Method { tensor_ops: plan.algorithm().uses_tensor_ops() };
-        self.oracle.judge(read(Argument::C).await?, method).map_err(|fault| anyhow!(fault))
+        let c = read(Argument::C).await?;
+        let verdict = match self.oracle.case.computes_scales {
+            true => self.oracle.judge_with_scales(c, read(Argument::Scale(Of::C)).await?, method),
+            false => self.oracle.judge(c, method),
+        };
+        verdict.map_err(|fault| anyhow!(fault))
     }
 }
 

@@ -1,6 +1,6 @@
 //! A case at smaller sizes, as a call within its ranges sees it.
 
-use wgemm::{Argument, Axis, Matrix, Of, Sums};
+use wgemm::{Argument, Axis, Matrix, Of, Sums, Table};
 
 use crate::case::{Case, Sizes, shape, strides};
 
@@ -17,9 +17,14 @@ impl Case {
         let desc = self.desc();
         let groups = Vec::from_iter(desc.operands().filter_map(|(argument, table)| {
             let matrix = table.matrix();
-            let entries = shape(&matrix)[self.index_of(axis, argument)?];
-            let block = if axis == Axis::K { matrix.dtype().block_len() } else { 1 };
-            Some(block * if entries > 1 { self.size(axis) / entries } else { 1 })
+            let index = self.index_of(axis, argument)?;
+            Some(match (table, shape(&matrix)[index]) {
+                (Table::Groups(..), _) | (_, 0 | 1) => 1,
+                _ if strides(&matrix)[index] == 1 && matrix.dtype().block_len() > 1 => {
+                    matrix.dtype().block_len()
+                }
+                (_, entries) => self.size(axis) / entries,
+            })
         }));
         let holds_all = |size: &u64| groups.iter().all(|group| size.is_multiple_of(*group));
         (1..=self.size(axis)).find(holds_all).unwrap_or(1)
@@ -46,7 +51,9 @@ impl Case {
             for &(axis, size) in sizes {
                 let Some(index) = self.index_of(axis, argument) else { continue };
                 // An extent of 1 broadcasts, unless the axis is as short.
-                if extents[index] > 1 || self.size(axis) == 1 {
+                if let (Table::Groups(_, groups), 4..) = (table, index) {
+                    extents[index] = size.div_ceil(groups[index - 4]);
+                } else if extents[index] > 1 || self.size(axis) == 1 {
                     extents[index] = extents[index] * size / self.size(axis);
                 }
             }
@@ -78,7 +85,11 @@ impl Case {
 /// The matrix whose axes an operand has.
 fn owner(argument: Argument) -> Of {
     match argument {
-        Argument::Matrix(of) | Argument::Scale(of) | Argument::ZeroPoint(of) => of,
+        Argument::Matrix(of)
+        | Argument::Scale(of)
+        | Argument::ZeroPoint(of)
+        | Argument::Offset(of) => of,
+        Argument::Permutation => Of::A,
         _ => Of::C,
     }
 }

@@ -90,10 +90,12 @@ bitflags::bitflags! {
         const BF16 = 1 << 2;
         /// 8-bit integers, with exact sums.
         const INT8 = 1 << 3;
-        /// 4-bit integers.
+        /// Integers of 4 bits or fewer.
         const INT4 = 1 << 4;
         /// Blocks that carry their own scales.
         const BLOCKS = 1 << 5;
+        /// Floats of 8 bits or fewer.
+        const MINIFLOATS = 1 << 6;
 
         const _ = OWN;
     }

@@ -21,7 +21,7 @@ pub enum Error {
     #[error("{argument} has the wrong shape: {reason}")]
     Shape { argument: Argument, reason: String },
     #[error(
-        "{argument} has {entries} entries along {axis:?}, which do not divide its {extent} elements"
+        "{argument} has {entries} entries along {axis:?}, which do not divide its {extent} elements: if the last group is short, use `Table::Groups`"
     )]
     Group { argument: Argument, axis: Axis, entries: u64, extent: u64 },
     #[error("{argument} is {dtype}, so its {what} must be a multiple of the block size, {}", dtype.block_len())]

@@ -70,3 +70,18 @@ fn exponent_of(magnitude: u32) -> i32 {
 fn pack_halves(bits: vec4u) -> vec2u {
     return bits.xz | (bits.yw << vec2u(16u));
 }
+
+// Bit 0 of byte `i` is bit `i` of `bits`, and the rest is zero.
+fn spread_bits(bits: u32) -> u32 {
+    return ((bits & 0xFu) * 0x00204081u) & 0x01010101u;
+}
+
+// Negates the bytes whose own byte of `flags` is 1. Those must not be zero, or a carry would cross.
+fn negate_bytes(bytes: u32, flags: u32) -> u32 {
+    return (bytes ^ (flags * 0xFFu)) + flags;
+}
+
+// Four bytes in one word.
+fn pack_bytes(bits: vec4u) -> u32 {
+    return bits.x | (bits.y << 8u) | (bits.z << 16u) | (bits.w << 24u);
+}

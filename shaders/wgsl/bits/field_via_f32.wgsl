@@ -12,3 +12,8 @@ fn field_to_float(word: u32, place: u32, bits: u32, is_signed: bool, zero_point:
     // merge become one instruction.
     return bitcast<f32>(field ^ (power + opaque_zero())) - (bitcast<f32>(power) + zero_point);
 }
+
+// The two halves in a word, times 2^exponent.
+fn scaled_halves(word: u32, exponent: i32) -> vec2f {
+    return product_first(unpack2x16float(word).xyxy, vec4f(power_of_two(exponent))).xy;
+}

@@ -13,9 +13,9 @@ fn quad(tile: Tile, vector: Unpacked, q: u32, k_guard: bool) -> Quad {
         values = select(values, values.xzyw, SWAPS_MIDDLE);
     } else if SCALES_IN_F16 {
         // The codes were decoded in f16, and each instruction here serves two of them.
-        let factors = vec2<f16>(factors_of(vector, piece_of(q)));
+        let factors = vec2<f16>(rescaled_factors(vector, piece_of(q)));
         values = fma(halves_in_order(unscaled_quad(tile, vector, q)), factors.xxxx, -factors.yyyy);
-    } else if GUESSES {
+    } else if RESCALES {
         values = halves_in_order(term_of(tile, rescaled_quad(tile, vector, q)));
     } else {
         values = halves_in_order(scaled_quad(tile, vector, q));

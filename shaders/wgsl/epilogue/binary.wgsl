@@ -14,3 +14,5 @@ fn op_lt(x: vec4f, t: vec4f) -> vec4f { return vec4f(x < t); }
 fn op_eq(x: vec4f, t: vec4f) -> vec4f { return vec4f(x == t); }
 fn op_ne(x: vec4f, t: vec4f) -> vec4f { return 1.0 - op_eq(x, t); }
 fn op_prelu(x: vec4f, t: vec4f) -> vec4f { return select(x * t, x, x > vec4f()); }
+
+fn op_select(x: vec4f, t: vec4f, condition: vec4f) -> vec4f { return select(x, t, condition == vec4f()); }

@@ -54,7 +54,10 @@ fn store_rounds(tile: Tile, first: u32) {
         #pragma unroll
         for (var i = 0u; i < QUADS; i++) {
             let at = tile.corner + place(first + r, i);
-            let bits = apply_nodes(sums[i], arrived(tile, at, inputs[r][i]));
+            var bits = apply_nodes(sums[i], arrived(tile, at, inputs[r][i]));
+            if COMPUTES_SCALES {
+                bits = scale_and_encode(tile, at, bitcast<vec4f>(bits));
+            }
             var is_final = is_in_bounds(tile, at);
             if CHECKS_SUMS {
                 is_final = is_final && !is_doubted(first + r, i);

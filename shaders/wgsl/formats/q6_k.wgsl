@@ -3,7 +3,7 @@
 //
 //   bytes 0..128    the low four bits. A half has 64 bytes: their low nibbles are its sub-blocks 0 and 1,
 //                   and their high ones 2 and 3.
-//   bytes 128..192  the high two bits. A half has 32 bytes, each with two bits of every sub-block.
+//   bytes 128..192  the high two bits, as bit pairs
 //   bytes 192..208  the scales, as signed bytes
 //   bytes 208..210  d, an f16
 
@@ -27,25 +27,21 @@ fn fetch_block(at: u32, j: u32) -> Block {
     if PIECES > 1u {
         block.nibbles[1] = fetch_range_past(at, j / 128u * 64u + j % 64u + 32u, PIECE_WIDTH);
     }
-    block.bit_pairs = fetch_range_past(at, 128u + j / 128u * 32u + j % 32u, PIECE_WIDTH);
+    block.bit_pairs = fetch_bit_pairs(at, 128u, j);
     block.scales = fetch_range_past(at, 192u + j / 128u * 8u, 8u);
     block.d = fetch_range_past(at, 208u, 2u);
     return block;
 }
 
 fn block_factors(block: Block, j: u32, piece: u32) -> vec2f {
-    let quarter = sub_block(j, piece, 4u);
-    let scales = vec2u(word_at(block.scales, 0u), word_at(block.scales, 4u)) >> vec2u(j / 16u % 2u * 8u);
-    let scale = signed_byte(select(scales.x, scales.y, quarter >= 2u), quarter % 2u * 2u);
-    return vec2f(unpack2x16float(word_at(block.d, 0u)).x * f32(scale), 0.0);
+    let scale = signed_byte(byte_of_piece(word_pair(block.scales), j, piece), 0u);
+    return vec2f(half_in(block.d) * f32(scale), 0.0);
 }
 
 fn code_word(block: Block, j: u32, piece: u32, q: u32) -> u32 {
     let quarter = sub_block(j, piece, 4u);
     let nibbles = word_at(block.nibbles[piece % 2u], 4u * q) >> (quarter / 2u * 4u);
-    // The pieces share the shift that is not a constant.
-    let bit_pairs = word_at(block.bit_pairs, 4u * q) >> (2u * sub_block(j, 0u, 4u));
-    return merge_nibbles(nibbles, shift_right(bit_pairs, 2 * i32(piece) - 4));
+    return merge_nibbles(nibbles, shift_right(bit_pairs_of(block.bit_pairs, j, q), 2 * i32(piece) - 4));
 }
 
 fn code_shift(piece: u32, q: u32) -> u32 {

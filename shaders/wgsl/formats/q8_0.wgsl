@@ -15,10 +15,6 @@ fn fetch_block(at: u32, j: u32) -> Block {
     return fetch_header_and_codes(at, 2u, j, PIECE_WIDTH);
 }
 
-fn block_factors(block: Block, j: u32, piece: u32) -> vec2f {
-    return vec2f(unpack2x16float(word_at(block.header, 0u)).x, 0.0);
-}
-
 fn code_word(block: Block, j: u32, piece: u32, q: u32) -> u32 {
     return word_of_codes(block, 2u, 4u * q);
 }

@@ -2,18 +2,20 @@
 // One scale serves all of the tile's lines, and the threads watch what they convert.
 //
 // Codes times an f16 scale are multiples of f16's least step. They lose nothing by being small, so they
-// need no scale of ours. For other values it is a guess, from the first block, if GUESSES.
+// need no scale of ours, or one that makes up for the FRACTION_BITS of a format's scales. For other values
+// it is a guess, from the first block, if GUESSES.
 enable f16;
 
 // It is a little under f16's largest value, because a scale may be rounded up before it multiplies.
 const LARGEST_FITTING = 65408.0f;
 // The least step between f16's values. A conversion may truncate.
 const LEAST_STEP = 0x1p-24f;
-// Under this power of two, f16 has fewer bits than the last term needs.
-const TINY_EXPONENT = -14 + 11 * i32(HAS_LOW_TERM);
+// Under this power of two, f16 has fewer bits than the last term needs. Where it is a scale that is watched,
+// the least code that multiplies it is 2^-CODE_FRACTION_BITS.
+const TINY_EXPONENT = -14 + 11 * i32(HAS_LOW_TERM) + i32(CODE_FRACTION_BITS);
 
 // Elements are multiplied by 2^scale_exponent.
-var<private> scale_exponent: i32;
+var<private> scale_exponent: i32 = i32(FRACTION_BITS);
 // What this thread has seen, and after `fitted`, what the workgroup has.
 var<private> seen_largest: u32;
 var<private> seen_halves: vec2<f16>;
@@ -80,7 +82,7 @@ fn take_note(tile: Tile, staged: Staged) {
 
 // The lines that this thread stages, as `Findings` counts them.
 fn own_lines(tile: Tile) -> u32 {
-    let vector_lines = select(0xFFFFFFFFu >> (32u - VECTOR_WIDTH), 1u, K_MAJOR);
+    let vector_lines = select(0xFFFFFFFFu >> (32u - min(VECTOR_WIDTH, 32u)), 1u, K_MAJOR);
     var lines = 0u;
     #pragma unroll
     for (var i = 0u; i < VECTORS_PER_THREAD; i++) {
@@ -107,10 +109,19 @@ fn guess_scale(tile: Tile) {
     scale_exponent = clamp(15 - i32(HEADROOM) - exponent, -100, 112);
 }
 
-// A quad's values, times the scale that was guessed.
+// A piece's factors, times our scale.
+fn rescaled_factors(vector: Unpacked, piece: u32) -> vec2f {
+    if GUESSES {
+        return product_first(factors_of(vector, piece).xyxy, vec4f(power_of_two(scale_exponent))).xy;
+    } else {
+        return factors_of(vector, piece) * power_of_two(i32(FRACTION_BITS));
+    }
+}
+
+// A quad's values, likewise.
 fn rescaled_quad(tile: Tile, vector: Unpacked, q: u32) -> vec4f {
     if WATCHES_SCALES {
-        let factors = factors_of(vector, piece_of(q)) * power_of_two(scale_exponent);
+        let factors = rescaled_factors(vector, piece_of(q));
         return unscaled_quad(tile, vector, q) * factors.x - factors.y;
     } else {
         return scaled_quad(tile, vector, q) * power_of_two(scale_exponent);
@@ -146,5 +157,8 @@ fn fitted(tile: Tile) -> bool {
 fn line_range(tile: Tile, line: u32) -> LineRange {
     let is_suspect = (tiny_lines >> ((line - tile.corner[AXIS]) % 32u)) % 2u == 1u;
     let tiny = select(0u, min(seen_tiny, tile.k_end - tile.k_begin), GUESSES && is_suspect);
-    return LineRange(-scale_exponent, bitcast<f32>(seen_largest) * power_of_two(scale_exponent), f32(tiny) * LEAST_STEP, 0.0);
+    // A scale that is rounded to f16 first passes its own loss on, times the code.
+    const STEPS_LOST = 1u + u32(SCALES_IN_F16) * (LARGEST + 1u);
+    let loss = f32(tiny) * (f32(STEPS_LOST) * LEAST_STEP);
+    return LineRange(-scale_exponent, bitcast<f32>(seen_largest) * power_of_two(scale_exponent), loss, 0.0);
 }

@@ -49,7 +49,7 @@ fn share_wide_rows(tile: Tile, steps: WideSteps) {
 
 fn add_wide_step(tile: Tile, before: Strip, fetched: WideStep, step: u32, is_ragged: bool) -> Strip {
     var vectors = fetched.of_b;
-    if B_WIDE_IS_FLOAT {
+    if B_WIDE_HAS_NAN {
         // Past the end of K, A is zero. So B need only be finite, which nothing but floats can fail to be.
         if is_ragged {
             #pragma unroll

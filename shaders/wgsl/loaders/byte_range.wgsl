@@ -1,10 +1,10 @@
 // Loads a range of bytes from a block, with the binding's aligned loads of WORDS words.
 //
-// A block's address counts units of two bytes, which is all the alignment that some formats have. Its
-// ranges may then start anywhere in a load, and their words are picked out of two. If BLOCKS_ARE_ALIGNED,
+// A block's address counts units of one, two or four bytes, which is all the alignment that its format has.
+// Its ranges may then start anywhere in a load, and their words are picked out of two. If BLOCKS_ARE_ALIGNED,
 // every range starts on a load, and that work folds away.
 
-const UNIT_BYTES = 2u;
+const UNIT_BYTES = BITS / 8u;
 const LOAD_UNITS = 4u * WORDS / UNIT_BYTES;
 // How late in its first load a range may start.
 const LATEST_START = u32(!BLOCKS_ARE_ALIGNED) * (LOAD_UNITS - 1u);
@@ -45,18 +45,52 @@ fn fetch_range_past(at: u32, offset: u32, length: u32) -> ByteRange {
     return range;
 }
 
-// The four bytes at `offset` in a range. `offset` is an even constant.
-fn word_at(range: ByteRange, offset: u32) -> u32 {
-    let unit = offset / UNIT_BYTES;
+// The unit that holds the byte at `offset`.
+fn fetch_unit(at: u32, offset: u32) -> ByteRange {
+    return fetch_range(at, offset, UNIT_BYTES);
+}
+
+// That byte, at the bottom of a word, and above it the rest of the unit.
+fn rest_of_unit(range: ByteRange, offset: u32) -> u32 {
+    return word_at(range, 0u) >> (offset % UNIT_BYTES * 8u);
+}
+
+// Two words of a range, from word `index` of it, counting from the word in which it starts.
+fn words_from(range: ByteRange, index: u32) -> vec2u {
     // naga would copy the array for each index that is not a literal. This copies it once.
     var words = range.words;
-    var pair = vec2u(words[unit / 2u], words[unit / 2u + 1u]);
-    if LATEST_START > 1u {
-        pair = select(pair, vec2u(pair.y, words[unit / 2u + 2u]), range.start >= 2u);
+    var pair = vec2u(words[index], words[index + 1u]);
+    if LATEST_START >= LANES {
+        pair = select(pair, vec2u(pair.y, words[index + 2u]), range.start >= LANES);
     }
-    let straddling = (pair.x >> 16u) | (pair.y << 16u);
-    let by_start = select(vec2u(pair.x, straddling), vec2u(straddling, pair.y), unit % 2u == 1u);
-    return select(by_start.x, by_start.y, range.start % 2u == 1u);
+    return pair;
+}
+
+// The four bytes at `offset` in a range. `offset` is a constant, and a whole number of units.
+fn word_at(range: ByteRange, offset: u32) -> u32 {
+    let pair = words_from(range, offset / 4u);
+    if UNIT_BYTES == 4u {
+        return pair.x;
+    } else if UNIT_BYTES == 2u {
+        let straddling = (pair.x >> 16u) | (pair.y << 16u);
+        let by_start = select(vec2u(pair.x, straddling), vec2u(straddling, pair.y), offset % 4u == 2u);
+        return select(by_start.x, by_start.y, range.start % 2u == 1u);
+    } else {
+        // The offset is at most one past a word, so the bytes lie in the pair. The product is a shift to
+        // the left by up to 32 bits, which a shift itself cannot do.
+        let start = range.start % 4u * 8u;
+        return ((pair.x >> (offset % 4u * 8u)) >> start) + pair.y * ((0x01000000u >> start) << (8u - offset % 4u * 8u));
+    }
+}
+
+// The f16 that a range starts with.
+fn half_in(range: ByteRange) -> f32 {
+    return unpack2x16float(word_at(range, 0u)).x;
+}
+
+// The first 8 bytes of a range.
+fn word_pair(range: ByteRange) -> vec2u {
+    return vec2u(word_at(range, 0u), word_at(range, 4u));
 }
 
 // The first 16 bytes of a range.

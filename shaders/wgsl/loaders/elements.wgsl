@@ -1,4 +1,4 @@
-// Decodes a vector of a format without blocks, with any scales and zero points from tables.
+// Decodes a vector of a format without blocks, with any scales, zero points and offsets from tables.
 //
 // Such a format packs LANES elements of BITS bits in a word, and its file supplies:
 //   Value                                     f32 or i32
@@ -29,26 +29,48 @@ fn witness(vector: Unpacked) -> u32 {
     return vector.data[0];
 }
 
-fn zero_point_of(tile: Tile, vector: Unpacked, i: u32) -> i32 {
-    if !HAS_ZERO_POINTS {
-        return 0;
-    } else if UNIFORM_TABLES {
-        return zero_value(vector.zero_point);
+fn entries_of(tile: Tile, vector: Unpacked, i: u32) -> Entries {
+    if UNIFORM_TABLES {
+        return vector.entries;
     } else {
-        return zero_value(zero_fetch(tile, table_point(vector.span, i)));
+        return fetch_entries(tile, vector.span, i);
     }
 }
 
-// The scale that all the elements share, and a minimum of zero. It needs UNIFORM_TABLES.
+// An integer zero point is subtracted exactly, as the element is decoded.
+fn zero_point_of(tile: Tile, vector: Unpacked, i: u32) -> i32 {
+    if HAS_ZERO_POINTS {
+        return zero_value(entries_of(tile, vector, i).zero_point);
+    } else {
+        return 0;
+    }
+}
+
+// The scale, and a minimum as a block would have, which stands for any offset and float zero point.
+fn factors_in(entries: Entries) -> vec2f {
+    var factors = vec2f(1.0, 0.0);
+    if HAS_SCALES {
+        factors.x = scale_value(entries.scale);
+    }
+    if HAS_FLOAT_ZERO_POINTS {
+        factors.y = zero_value(entries.zero_point) * factors.x;
+    }
+    if HAS_OFFSETS {
+        factors.y -= offset_value(entries.offset);
+    }
+    return factors;
+}
+
+// Those that all the elements share. It needs UNIFORM_TABLES.
 fn unpack_factors(vector: Vector, piece: u32) -> vec2f {
-    return vec2f(scale_value(vector.scale), 0.0);
+    return factors_in(vector.entries);
 }
 
 fn factors_of(vector: Unpacked, piece: u32) -> vec2f {
     return unpack_factors(vector, piece);
 }
 
-// Elements `4q` to `4q + 3`, less their zero points.
+// Elements `4q` to `4q + 3`, less their integer zero points.
 fn unscaled_quad(tile: Tile, vector: Unpacked, q: u32) -> vec4f {
     var words = vector.data;
     var zero_point = 0;
@@ -64,15 +86,17 @@ fn unscaled_quad(tile: Tile, vector: Unpacked, q: u32) -> vec4f {
     return values;
 }
 
-// The same, times their scales.
+// The same, with their factors applied.
 fn scaled_quad(tile: Tile, vector: Unpacked, q: u32) -> vec4f {
     var values = unscaled_quad(tile, vector, q);
-    if HAS_SCALES && UNIFORM_TABLES {
-        values *= scale_value(vector.scale);
-    } else if HAS_SCALES {
+    if (HAS_SCALES || HAS_MINIMUMS) && UNIFORM_TABLES {
+        let factors = factors_of(vector, 0u);
+        values = values * factors.x - factors.y;
+    } else if HAS_SCALES || HAS_MINIMUMS {
         #pragma unroll
         for (var lane = 0u; lane < 4u; lane++) {
-            values[lane] *= scale_value(scale_fetch(tile, table_point(vector.span, 4u * q + lane)));
+            let factors = factors_in(entries_of(tile, vector, 4u * q + lane));
+            values[lane] = values[lane] * factors.x - factors.y;
         }
     }
     return values;

@@ -4,7 +4,7 @@
 //
 // A main loop takes three steps, so that it can start its loads early and wait for them late:
 //   fetch(...) -> Vector          starts the loads                      here
-//   unpack(vector) -> Unpacked    what the vector's quads share         elements.wgsl or blocks.wgsl
+//   unpack(vector) -> Unpacked    what the vector's quads share         elements.wgsl, or a file for blocks
 //   quad(tile, unpacked, q, ...)  four numbers to multiply              a file of converters/
 //
 // A loader never reads outside its binding. Past the outer edge it gives other data, which reaches
@@ -37,8 +37,14 @@ struct Vector {
     valid: u32,
     data: Data,
     // With UNIFORM_TABLES, the one entry of each table that all of its elements share.
+    entries: Entries,
+}
+
+// An element's entry in each table that the operand has. Its value is `(code - zero point) · scale + offset`.
+struct Entries {
     zero_point: vec2u,
     scale: vec2u,
+    offset: vec2u,
 }
 
 fn fetch(tile: Tile, request: Request) -> Vector {
@@ -54,13 +60,25 @@ fn fetch(tile: Tile, request: Request) -> Vector {
         vector.valid = select(0u, VECTOR_WIDTH, at.y < tile.k_end);
     }
     vector.data = fetch_data(tile, request, vector.span);
-    if HAS_ZERO_POINTS && UNIFORM_TABLES {
-        vector.zero_point = zero_fetch(tile, table_point(vector.span, 0u));
-    }
-    if HAS_SCALES && UNIFORM_TABLES {
-        vector.scale = scale_fetch(tile, table_point(vector.span, 0u));
+    if HAS_TABLES && UNIFORM_TABLES {
+        vector.entries = fetch_entries(tile, vector.span, 0u);
     }
     return vector;
+}
+
+// For element `i` of a vector.
+fn fetch_entries(tile: Tile, span: Span, i: u32) -> Entries {
+    var entries: Entries;
+    if HAS_ZERO_POINTS || HAS_FLOAT_ZERO_POINTS {
+        entries.zero_point = zero_fetch(tile, table_point(span, i));
+    }
+    if HAS_SCALES {
+        entries.scale = scale_fetch(tile, table_point(span, i));
+    }
+    if HAS_OFFSETS {
+        entries.offset = offset_fetch(tile, table_point(span, i));
+    }
+    return entries;
 }
 
 // All three steps with both guards, for the quad that starts at (outer, k). It needs vectors of 4.

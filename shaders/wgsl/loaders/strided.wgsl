@@ -1,5 +1,5 @@
 // Fetches a vector of elements one by one, at any strides and any alignment, and packs them as a
-// contiguous vector would be.
+// contiguous vector would be. If IS_PERMUTED, a table says where along K each one is.
 
 fn fetch_data(tile: Tile, request: Request, span: Span) -> Data {
     let origin = base(tile, view());
@@ -7,7 +7,12 @@ fn fetch_data(tile: Tile, request: Request, span: Span) -> Data {
     var data: Data;
     #pragma unroll
     for (var i = 0u; i < VECTOR_WIDTH; i++) {
-        let index = origin + dot(position(span, i), strides);
+        var at = position(span, i);
+        if IS_PERMUTED {
+            // Whatever the permutation holds, the element is one of the operand's.
+            at.y = min(permutation_load(permutation_view().offset + at.y).x, tile.bounds.z - 1u);
+        }
+        let index = origin + dot(at, strides);
         let element = (load(index / LANES).x >> (index % LANES * BITS)) & MASK;
         data[i / LANES] |= element << (i % LANES * BITS);
     }

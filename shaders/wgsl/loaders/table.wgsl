@@ -1,19 +1,23 @@
-// Reads a table: scales, zero points, the bias or a post-op's operand. Fetching an entry is apart from
+// Reads a table: scales, zero points, offsets, the bias or a post-op's operand. Fetching an entry is apart from
 // decoding it, so that a kernel can start the load early and wait for it late.
 //
 // The table's rows run along ROW_AXIS of a point (m, n, k), and ROW_GROUP neighbours share an entry.
 // A group of zero means that it does not vary along that axis. Its columns are described likewise.
+
+fn index_of(tile: Tile, point: vec3u) -> u32 {
+    const GROUPS = vec2u(ROW_GROUP, COLUMN_GROUP);
+    let at = vec2u(point[ROW_AXIS], point[COLUMN_AXIS]) / max(GROUPS, vec2u(1u));
+    // FXC reads the wrong row if the two products are added one by one.
+    let offset = dot(select(at, vec2u(), GROUPS == vec2u()), vec2u(view().row_stride, view().column_stride));
+    return base(tile, view()) + offset;
+}
 
 // An entry is the word that holds it, and its lane in that word.
 fn fetch(tile: Tile, point: vec3u) -> vec2u {
     if IS_IMMEDIATE {
         return vec2u(view(), 0u);
     } else {
-        const GROUPS = vec2u(ROW_GROUP, COLUMN_GROUP);
-        let at = vec2u(point[ROW_AXIS], point[COLUMN_AXIS]) / max(GROUPS, vec2u(1u));
-        // FXC reads the wrong row if the two products are added one by one.
-        let offset = dot(select(at, vec2u(), GROUPS == vec2u()), vec2u(view().row_stride, view().column_stride));
-        let index = base(tile, view()) + offset;
+        let index = index_of(tile, point);
         return vec2u(load(index / LANES).x, index % LANES);
     }
 }

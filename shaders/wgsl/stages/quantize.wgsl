@@ -21,11 +21,6 @@ fn fetch_group(tile: Tile, line: u32, k: u32) -> Group {
     return quads;
 }
 
-fn pack_codes(codes: vec4f) -> u32 {
-    let bytes = (bitcast<vec4u>(vec4i(codes)) & vec4u(0xFFu)) << vec4u(0u, 8u, 16u, 24u);
-    return bytes.x | bytes.y | bytes.z | bytes.w;
-}
-
 fn prepare(tile: Tile, line: u32) {
     let group = tile.slice * THREADS_PER_LINE + grid_place().y;
     let k = group * QUANTIZED_GROUP;
@@ -44,7 +39,7 @@ fn prepare(tile: Tile, line: u32) {
         #pragma unroll
         for (var q = 0u; q < GROUP_QUADS; q++) {
             let codes = round(quads[q] / scale);
-            words[q] = pack_codes(codes);
+            words[q] = pack_bytes(bitcast<vec4u>(vec4i(codes)) & vec4u(0xFFu));
             sum += dot(codes, vec4f(1.0));
         }
 

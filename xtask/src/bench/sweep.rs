@@ -3,8 +3,10 @@
 use std::str::FromStr;
 
 use fastrand::Rng;
+use wgemm::DType::{self, Q4_0, Q4_1, Q4K, Q5_0, Q5_1, Q5K, Q6K, Q8_0};
 
-use crate::case::block_formats;
+/// The list is fixed, so that a seed always gives the same problems.
+const BLOCK_FORMATS: [DType; 8] = [Q4_0, Q5_0, Q8_0, Q4K, Q5K, Q6K, Q4_1, Q5_1];
 
 /// Each of the batch, M, N and K is log-uniform up to this.
 const LARGEST_SIZE: f64 = 4e6;
@@ -50,8 +52,7 @@ impl Sweep {
 }
 
 fn problem(rng: &mut Rng) -> String {
-    let blocks = Vec::from_iter(block_formats());
-    let block = blocks[rng.usize(..blocks.len())];
+    let block = BLOCK_FORMATS[rng.usize(..BLOCK_FORMATS.len())];
     let scales = format!("--attr-scales=wei:per_ocic:f16:{GROUP}x1");
     // Each with what K must be a multiple of.
     let kinds = [

@@ -1,14 +1,22 @@
-//! `--attr-scales`, `--attr-zero-points` and `--attr-post-ops`.
+//! `--attr-scales`, `--attr-zero-points`, `--attr-offsets` and `--attr-post-ops`.
 
 use wgemm::{Argument, BinaryOp, DType, Matrix, Of, PostOp, Table};
 
 use super::problem::{Parsed, dtype, lacking, malformed, number, tagged};
 
+/// The policies with which C's scales are an output.
+const COMPUTED: [&str; 2] = ["mx", "dynamic_fp"];
+
+/// Whether a list of scales has those of C computed.
+pub fn computes_scales(text: &str) -> bool {
+    text.split([':', '+']).any(|part| COMPUTED.contains(&part))
+}
+
 /// `ARG:common:VALUE[:TYPE]`, `ARG:host_scalar:VALUE[:TYPE]` or `ARG:POLICY[:TYPE[:GROUPS]]`, joined by `+`.
 pub fn tables(
     text: &str,
     shapes: &[Vec<u64>; 3],
-    scales: bool,
+    kind: fn(Of) -> Argument,
 ) -> Parsed<Vec<(Argument, Table, Option<f64>)>> {
     let table = |entry: &str| {
         let mut parts = entry.split(':').peekable();
@@ -25,35 +33,45 @@ pub fn tables(
             .map(number)
             .transpose()?
             .filter(|_| single);
-        let dtype = parts.next().map_or(Ok(if scales { DType::F32 } else { DType::S32 }), dtype)?;
-        let mut entries = masked(shape, if single { 0 } else { mask(policy, shape.len())? });
-        if let Some(groups) = parts.next() {
-            let [rows, cols] = Vec::from_iter(groups.split('x'))[..] else {
-                return malformed(format!("`{groups}` is not two group sizes, such as 128x1"));
-            };
-            for (entries, group) in entries
-                .iter_mut()
-                .rev()
-                .zip([number::<u64>(cols)?, number(rows)?])
-                .filter(|(entries, _)| **entries > 1)
-            {
-                if !entries.is_multiple_of(group) {
-                    return lacking(format!("partial groups: {group} does not divide {entries}"));
-                }
-                *entries /= group;
+        let usual = if kind(of) == Argument::ZeroPoint(of) { DType::S32 } else { DType::F32 };
+        let dtype = parts.next().map_or(Ok(usual), dtype)?;
+        let mask = match policy {
+            _ if single => 0,
+            _ if !COMPUTED.contains(&policy) => mask(policy, shape.len())?,
+            _ if kind(of) != Argument::Scale(Of::C) => {
+                return lacking(format!("{policy} for {}", kind(of)));
             }
-        }
-        let table = if policy == "host_scalar" {
-            Table::Host(dtype)
-        } else {
-            Matrix::new(dtype, entries).into()
+            _ if (policy == "mx") != (dtype == DType::E8M0) => {
+                return lacking(format!("{policy} scales in {dtype}"));
+            }
+            _ => u32::MAX,
         };
-        Ok((if scales { Argument::Scale(of) } else { Argument::ZeroPoint(of) }, table, value))
+        let table = grouped(dtype, shape, mask, parts.next().unwrap_or("1x1"))?;
+        Ok((kind(of), if policy == "host_scalar" { Table::Host(dtype) } else { table }, value))
     };
     text.split('+').map(table).collect()
 }
 
-/// `sum[:SCALE[:ZERO[:TYPE]]]`, `ELTWISE[:A[:B]]`, `BINARY:TYPE[:MASK[:TAG]]` or `prelu[:MASK]`, joined by `+`.
+/// A dense table with an entry for each of `groups` along the axes of `mask`.
+fn grouped(dtype: DType, shape: &[u64], mask: u32, groups: &str) -> Parsed<Table> {
+    let sizes = groups.split('x').map(number).collect::<Parsed<Vec<u64>>>()?;
+    let [rows @ (1..), columns @ (1..)] = sizes[..] else {
+        return malformed(format!("`{groups}` is not two group sizes, such as 128x1"));
+    };
+    let (mut entries, mut sizes, mut ends_short) = (masked(shape, mask), [rows, columns], false);
+    for (axis, size) in (shape.len() - 2..).zip(&mut sizes) {
+        if mask >> axis & 1 == 0 {
+            *size = shape[axis].max(1);
+        }
+        ends_short |= !shape[axis].is_multiple_of(*size);
+        entries[axis] = entries[axis].div_ceil(*size);
+    }
+    let matrix = Matrix::new(dtype, entries);
+    Ok(if ends_short { Table::Groups(matrix, sizes) } else { matrix.into() })
+}
+
+/// `sum[:SCALE[:ZERO[:TYPE]]]`, `ELTWISE[:A[:B]]`, `BINARY:TYPE[:MASK[:TAG]]`, `prelu[:MASK]` or
+/// `select:TYPE[.MASK[.TAG]][:[TYPE.]MASK[.TAG]]`, joined by `+`.
 pub fn post_ops(text: &str, c: &[u64]) -> Parsed<Vec<PostOp>> {
     let post_op = |entry: &str| {
         let parts = Vec::from_iter(entry.split(':'));
@@ -76,7 +94,10 @@ pub fn post_ops(text: &str, c: &[u64]) -> Parsed<Vec<PostOp>> {
                     dtype,
                 })
             }
-            None if parts[0] == "select" => lacking("select post-op"),
+            None if parts[0] == "select" => Ok(PostOp::Select {
+                otherwise: dotted(part(1, "f32"), c, DType::F32, "common")?,
+                condition: dotted(part(2, "s8"), c, DType::S8, "per_tensor")?,
+            }),
             None if parts.len() > 3 && number::<f32>(parts[3])? != 1.0 => {
                 lacking("scale on an element-wise post-op")
             }
@@ -88,6 +109,14 @@ pub fn post_ops(text: &str, c: &[u64]) -> Parsed<Vec<PostOp>> {
         }
     };
     text.split('+').map(post_op).collect()
+}
+
+/// An operand as `[TYPE.][MASK[.TAG]]`, with this type and policy where it names none.
+fn dotted(text: &str, c: &[u64], usual: DType, policy: &str) -> Parsed<Matrix> {
+    let mut parts = text.split('.').peekable();
+    let dtype = parts.next_if(|part| mask(part, c.len()).is_err()).map_or(Ok(usual), dtype)?;
+    let shape = masked(c, mask(parts.next().unwrap_or(policy), c.len())?);
+    tagged(dtype, &shape, parts.next().unwrap_or("any"))
 }
 
 fn element_wise(name: &str, a: f32, b: f32) -> Parsed<PostOp> {
@@ -129,7 +158,6 @@ fn mask(policy: &str, rank: usize) -> Parsed<u32> {
         "per_dim_01" => 3,
         "per_dim_2" => 4,
         "per_dim_3" => 8,
-        "mx" | "dynamic_fp" => return lacking(format!("{policy} scales")),
         _ => policy
             .parse()
             .or_else(|_| malformed(format!("`{policy}` is not a policy or a mask")))?,

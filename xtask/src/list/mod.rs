@@ -23,6 +23,9 @@ const FLAGS: &[&str] = &[
     "bia_mask",
     "attr-scales",
     "attr-zero-points",
+    "attr-offsets",
+    "permutation",
+    "runtime_dims_masks",
     "attr-post-ops",
     "attr-fpmath",
     "alpha",
@@ -47,7 +50,8 @@ const IGNORED: &[&str] = &[
     "verbose",
     "fast-ref",
     "cold-cache",
-    "runtime_dims_masks",
+    // wgemm adds up A itself, and asks for no sums.
+    "attr-precomputed-reductions",
     "attr-scratchpad",
     "attr-deterministic",
 ];
@@ -55,7 +59,6 @@ const IGNORED: &[&str] = &[
 const LACKING: &[(&str, &[&str])] = &[
     ("attr-acc-mode", &["strict", "relaxed", "any", "f32"]),
     ("attr-dropout", &[]),
-    ("attr-precomputed-reductions", &[]),
     ("attr-rounding-mode", &[]),
     ("encoding", &[]),
     ("grouped", &[]),
@@ -185,7 +188,7 @@ impl Reader {
         match (&*flag, value) {
             ("reset", None) => self.settings = self.defaults.clone(),
             ("batch", Some(path)) => self.file(Path::new(path.trim_matches('"')), place)?,
-            ("one-buffer" | "invariant", None) => {
+            ("one-buffer" | "invariant" | "permutation", None) => {
                 self.settings.insert(flag, setting("true", place));
             }
             // Each axis may have a flag of its own.

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::str::FromStr;
 
-use wgemm::{Argument, Axis, DType, Math, Matrix, Sums};
+use wgemm::{Argument, Axis, DType, Math, Matrix, Of, Sums};
 
 use super::attributes;
 use crate::case::{Case, Data, Sizes, shape};
@@ -54,7 +54,7 @@ pub fn build(flags: &BTreeMap<String, String>, shapes: &[Vec<u64>]) -> Blamed<Ca
     for (i, flag) in ["stag", "wtag", "dtag"].into_iter().enumerate() {
         matrices[i] = match &strides[i] {
             Some(strides) => Matrix::strided(types[i], &shapes[i], strides),
-            // Blocks run along K, so weights in them have only one layout.
+            // Blocks run along K unless a tag says otherwise.
             None if i == 1
                 && types[i].block_len() > 1
                 && flags.0.get(flag).is_none_or(|tag| tag == "any") =>
@@ -70,18 +70,17 @@ pub fn build(flags: &BTreeMap<String, String>, shapes: &[Vec<u64>]) -> Blamed<Ca
     }
 
     let mut case = Case::new(matrices);
-    case.tables.extend(
-        flags
-            .read("attr-scales", |text| attributes::tables(text, &shapes, true))?
-            .into_iter()
-            .flatten(),
-    );
-    case.tables.extend(
-        flags
-            .read("attr-zero-points", |text| attributes::tables(text, &shapes, false))?
-            .into_iter()
-            .flatten(),
-    );
+    let kinds: [(_, fn(Of) -> Argument); 3] = [
+        ("attr-scales", Argument::Scale),
+        ("attr-zero-points", Argument::ZeroPoint),
+        ("attr-offsets", Argument::Offset),
+    ];
+    for (flag, kind) in kinds {
+        let tables = flags.read(flag, |text| attributes::tables(text, &shapes, kind))?;
+        case.tables.extend(tables.into_iter().flatten());
+    }
+    case.computes_scales =
+        flags.0.get("attr-scales").is_some_and(|it| attributes::computes_scales(it));
     if let Some(dtype) = flags
         .read("bia-dt", |text| if text == "undef" { Ok(None) } else { dtype(text).map(Some) })?
         .flatten()
@@ -113,12 +112,35 @@ pub fn build(flags: &BTreeMap<String, String>, shapes: &[Vec<u64>]) -> Blamed<Ca
     case.offsets = flags.read("offsets", |text| three(text, offset))?.unwrap_or_default();
     let switch = |flag| flags.read(flag, |text| choice(text, &[("true", true), ("false", false)]));
     case.one_buffer = switch("one-buffer")? == Some(true);
+    case.permutes = switch("permutation")? == Some(true);
     case.invariant = switch("invariant")? == Some(true);
     let data = [("ordinary", Data::Ordinary), ("wild", Data::Wild), ("softmax", Data::Softmax)];
     case.data = flags.read("data", |text| choice(text, &data))?.unwrap_or_default();
     flags.read("table-strides", |text| set_table_strides(&mut case, text))?;
     case.ranges = flags.read("range", |text| ranges(&case, text))?.unwrap_or_default();
+    flags.read("runtime_dims_masks", |text| add_runtime_sizes(&mut case, text))?;
     Ok(case)
+}
+
+/// A mask for A and one for B, whose bits are the axes that a call gives. Each becomes a range of one size.
+/// Of the batch axes, only the first can have a range.
+fn add_runtime_sizes(case: &mut Case, text: &str) -> Parsed<()> {
+    let (of_a, of_b) = text.split_once(':').unwrap_or((text, "0"));
+    let (of_a, of_b): (u64, u64) = (number(of_a)?, number(of_b)?);
+    let batch_axes = case.matrices[2].shape().len() - 2;
+    let [rows, columns] = [1 << batch_axes, 2 << batch_axes];
+    let given = [
+        (Axis::Batch, (of_a | of_b) & u64::from(batch_axes > 0)),
+        (Axis::M, of_a & rows),
+        (Axis::N, of_b & columns),
+        (Axis::K, of_a & columns | of_b & rows),
+    ];
+    for (axis, bits) in given {
+        if bits != 0 && case.ranges.iter().all(|(ranged, _)| *ranged != axis) {
+            case.ranges.push((axis, case.size(axis)));
+        }
+    }
+    Ok(())
 }
 
 fn offset(text: &str) -> Parsed<u64> {
@@ -186,11 +208,7 @@ fn with_output(shapes: &[Vec<u64>]) -> Parsed<[Vec<u64>; 3]> {
 pub fn dtype(name: &str) -> Parsed<DType> {
     match DType::ALL.iter().find(|dtype| dtype.name() == name) {
         Some(&dtype) => Ok(dtype),
-        None if ["f64", "tf32", "f8_e5m2", "f8_e4m3", "f4_e2m1", "f4_e3m0", "e8m0"]
-            .contains(&name) =>
-        {
-            lacking(format!("type {name}"))
-        }
+        None if ["f64", "tf32", "f4_e3m0"].contains(&name) => lacking(format!("type {name}")),
         None => malformed(format!("`{name}` is not a type")),
     }
 }

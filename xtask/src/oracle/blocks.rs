@@ -3,19 +3,44 @@
 use wgemm::DType;
 use wgemm::half::f16;
 
+use super::{codebooks, element};
+
+const IQ4_LEVELS: [i8; 16] =
+    [-127, -104, -83, -65, -49, -35, -22, -10, 1, 13, 25, 38, 53, 69, 89, 113];
+
 /// Where a block keeps its f16 factors, in bytes.
 fn factor_places(dtype: DType) -> &'static [usize] {
     match dtype {
         DType::Q4_1 | DType::Q5_1 | DType::Q4K | DType::Q5K => &[0, 2],
+        DType::Q2K => &[80, 82],
+        DType::Q3K => &[108],
         DType::Q6K => &[208],
+        DType::TQ1_0 => &[52],
+        DType::TQ2_0 => &[64],
         _ => &[0],
     }
 }
 
-/// Sets a block's f16 scale, and the factor of its minimums if it has any.
+/// Sets a block's scale, and the factor of its minimums if it has any. f16 factors stay finite.
 pub fn set_factors(dtype: DType, block: &mut [u8], factors: [f64; 2]) {
-    for (&at, factor) in factor_places(dtype).iter().zip(factors) {
-        block[at..at + 2].copy_from_slice(&f16::from_f64(factor).to_le_bytes());
+    let halves = factors.map(|factor| f16::from_f64(factor.clamp(-65504.0, 65504.0)).to_bits());
+    match dtype {
+        DType::MXFP4 => block[0] = element::encode(DType::E8M0, factors[0]) as u8,
+        DType::NVFP4 => {
+            for (byte, factor) in block.iter_mut().zip([0, 1, 1, 0].map(|i| factors[i].abs())) {
+                *byte = element::encode(DType::F8E4M3, factor) as u8;
+            }
+        }
+        DType::IQ1M => {
+            for (i, pair) in block[48..].chunks_mut(2).enumerate() {
+                pair[1] = pair[1] % 16 + (halves[0] >> (4 * i)) as u8 % 16 * 16;
+            }
+        }
+        _ => {
+            for (&at, half) in factor_places(dtype).iter().zip(halves) {
+                block[at..at + 2].copy_from_slice(&half.to_le_bytes());
+            }
+        }
     }
 }
 
@@ -29,11 +54,16 @@ pub fn sizes(dtype: DType, block: &[u8]) -> Vec<f64> {
     parts.map(|(weight, scaled_code)| scaled_code.abs() + (weight - scaled_code).abs()).collect()
 }
 
-/// About the most that a block's f16 factor is multiplied by.
+/// About the most that a block's factor is multiplied by.
 pub fn largest_code(dtype: DType) -> f64 {
     match dtype {
         DType::Q4_0 | DType::Q4_1 | DType::Q5_0 | DType::Q5_1 => 16.0,
-        DType::Q8_0 => 128.0,
+        DType::TQ1_0 | DType::TQ2_0 => 1.0,
+        DType::MXFP4 | DType::NVFP4 => 4.0,
+        DType::Q2K | DType::IQ1S | DType::IQ1M => 32.0,
+        DType::Q8_0 | DType::Q3K | DType::IQ4NL | DType::IQ2XXS | DType::IQ2XS | DType::IQ2S => {
+            128.0
+        }
         _ => 1024.0,
     }
 }
@@ -82,12 +112,71 @@ pub fn dequantize(dtype: DType, block: &[u8]) -> Vec<f64> {
             };
             planes(nibbles, 32, 4).zip(planes(fifths, 32, 1)).enumerate().map(weight).collect()
         }
-        _ => unreachable!("{dtype} has no blocks"),
+        DType::Q2K => {
+            let weight = |(i, code): (usize, f64)| {
+                d * f64::from(block[i / 16] % 16) * code - half(82) * f64::from(block[i / 16] / 16)
+            };
+            planes(&block[16..80], 32, 2).enumerate().map(weight).collect()
+        }
+        DType::Q3K => {
+            let scales = planes(&block[96..104], 8, 4).zip(planes(&block[104..108], 4, 2));
+            let codes = planes(&block[32..96], 32, 2).zip(planes(&block[..32], 32, 1));
+            scaled(
+                codes.map(|(low, high)| low + 4.0 * high - 4.0),
+                scales.map(|(low, high)| d * (low + 16.0 * high - 32.0)),
+                16,
+            )
+        }
+        DType::IQ4NL => planes(&block[2..], 16, 4).map(|code| d * level(code)).collect(),
+        DType::IQ4XS => {
+            let scales = planes(&block[4..8], 1, 4).zip(planes(&block[2..4], 1, 2));
+            let scales = scales.map(|(low, high)| d * (low + 16.0 * high - 32.0));
+            scaled(planes(&block[8..], 16, 4).map(level), scales, 32)
+        }
+        DType::TQ2_0 => planes(&block[..64], 32, 2).map(|code| d * (code - 1.0)).collect(),
+        DType::TQ1_0 => {
+            let parts = [(&block[..32], 5), (&block[32..48], 5), (&block[48..52], 4)];
+            let digits = parts.into_iter().flat_map(|(bytes, count)| ternary_digits(bytes, count));
+            digits.map(|digit| d * (digit - 1.0)).collect()
+        }
+        DType::MXFP4 => {
+            let scale = element::decode(DType::E8M0, block[0].into());
+            planes(&block[1..], 16, 4).map(|code| scale * e2m1(code)).collect()
+        }
+        DType::NVFP4 => {
+            let scale = |&byte: &u8| element::decode(DType::F8E4M3, byte.into()).max(0.0);
+            scaled(planes(&block[4..], 8, 4).map(e2m1), block[..4].iter().map(scale), 16)
+        }
+        _ => codebooks::dequantize(dtype, block),
     }
 }
 
+/// Each `length` codes, times their own scale.
+pub fn scaled(
+    codes: impl Iterator<Item = f64>,
+    scales: impl Iterator<Item = f64>,
+    length: usize,
+) -> Vec<f64> {
+    let scales = scales.flat_map(|scale| std::iter::repeat_n(scale, length));
+    codes.zip(scales).map(|(code, scale)| code * scale).collect()
+}
+
+fn level(code: f64) -> f64 {
+    IQ4_LEVELS[code as usize].into()
+}
+
+fn e2m1(code: f64) -> f64 {
+    element::decode(DType::F4E2M1, code as u32)
+}
+
+/// The first digit in base 3 of each byte over 256, then the second, and so on.
+fn ternary_digits(bytes: &[u8], count: u32) -> impl Iterator<Item = f64> {
+    let digit = |byte: u8, place: u32| f64::from(u32::from(byte) * 3u32.pow(place) / 256 % 3);
+    (1..=count).flat_map(move |place| bytes.iter().map(move |&byte| digit(byte, place)))
+}
+
 /// For each `width` bytes: the lowest `bits` of them all, then the next, and so on.
-fn planes(bytes: &[u8], width: usize, bits: usize) -> impl Iterator<Item = f64> {
+pub fn planes(bytes: &[u8], width: usize, bits: usize) -> impl Iterator<Item = f64> {
     bytes.chunks(width).flat_map(move |chunk| {
         (0..8).step_by(bits).flat_map(move |shift| {
             chunk.iter().map(move |byte| f64::from((byte >> shift) % (1 << bits)))

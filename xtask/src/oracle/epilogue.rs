@@ -5,10 +5,9 @@ use std::f64::consts::{PI, SQRT_2};
 use std::fmt;
 
 use smallvec::{SmallVec, smallvec};
-use wgemm::half::{bf16, f16};
 use wgemm::{BinaryOp, DType, PostOp};
 
-use super::EPSILON;
+use super::{EPSILON, element};
 
 /// The numbers from `low` to `high`, none if those are out of order, and perhaps NaN.
 #[derive(Clone, Copy, Debug)]
@@ -43,6 +42,17 @@ impl Allowed {
         self.0[0].middle()
     }
 
+    /// The least and the greatest magnitude, where NaN counts as infinite.
+    pub fn magnitudes(&self) -> [f64; 2] {
+        self.0.iter().fold(
+            [f64::INFINITY, 0.0],
+            |[least, greatest], &Interval { low, high, nan }| {
+                let farthest = if nan { f64::INFINITY } else { high.max(-low) };
+                [least.min(low.max(-high).max(0.0)), greatest.max(farthest)]
+            },
+        )
+    }
+
     pub fn map(self, f: impl Fn(Interval) -> Interval) -> Self {
         Self(self.0.into_iter().map(f).collect())
     }
@@ -60,9 +70,9 @@ impl Allowed {
         }
     }
 
-    /// After conversion to nearest even. Integers saturate, and NaN gives them zero.
+    /// After conversion to nearest even. A type with no NaN stores zero for one.
     pub fn stored_as(mut self, dtype: DType) -> Self {
-        if !dtype.is_float() && self.contains(f64::NAN) {
+        if (dtype.integer_range().is_some() || dtype == DType::F4E2M1) && self.contains(f64::NAN) {
             self.0.push(Interval::around(0.0, 0.0));
         }
         self.map(|interval| interval.stored_as(dtype))
@@ -117,12 +127,7 @@ impl Interval {
     }
 
     fn stored_as(self, dtype: DType) -> Self {
-        let convert = |x: f64| match (dtype, dtype.integer_range()) {
-            (_, Some((least, most))) => x.round_ties_even().clamp(least.into(), most.into()),
-            (DType::F16, _) => f16::from_f32(x as f32).to_f64(),
-            (DType::BF16, _) => bf16::from_f32(x as f32).to_f64(),
-            _ => f64::from(x as f32),
-        };
+        let convert = |x: f64| element::stored(dtype, x);
         Self { low: convert(self.low), high: convert(self.high), ..self }
     }
 

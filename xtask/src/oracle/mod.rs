@@ -1,8 +1,12 @@
 //! The CPU reference. It works in f64 from the stored bytes, and shares no arithmetic with the kernels.
 
 mod blocks;
+mod codebooks;
+mod computed_scales;
+pub mod element;
 mod epilogue;
 mod product;
+mod random;
 mod tensor;
 mod tolerance;
 mod wild;
@@ -10,7 +14,7 @@ mod wild;
 use std::collections::BTreeMap;
 
 use rayon::prelude::*;
-use wgemm::{Argument, DType, PostOp, Sums, Table};
+use wgemm::{Argument, DType, Of, PostOp, Sums, Table};
 
 pub use self::blocks::dequantize;
 use self::epilogue::{Allowed, Interval, Shown};
@@ -72,7 +76,7 @@ impl Oracle {
     fn of_draw(case: &Case, draw: u64, edit: impl Fn(Argument, &mut Tensor)) -> Self {
         let desc = case.desc();
         let tensor = |(seed, (argument, table)): (usize, (Argument, Table))| {
-            (argument, Tensor::random(case, argument, table.matrix(), seed as u64))
+            (argument, Tensor::random(case, argument, table, seed as u64))
         };
         let mut tensors: BTreeMap<_, _> = desc.operands().enumerate().map(tensor).collect();
         match (case.data, tensors.get_mut(&Argument::A)) {
@@ -101,6 +105,15 @@ impl Oracle {
     /// Judges the bytes of C after a call. If they are right, gives the relative error (Frobenius)
     /// of the elements that were compared.
     pub fn judge(&self, bytes: Vec<u8>, method: Method) -> Result<f64, String> {
+        self.judge_scaled(bytes, self.tensors.get(&Argument::Scale(Of::C)), method)
+    }
+
+    fn judge_scaled(
+        &self,
+        bytes: Vec<u8>,
+        scales: Option<&Tensor>,
+        method: Method,
+    ) -> Result<f64, String> {
         let after =
             self.tensors[&Argument::C].after_call(bytes).map_err(|fault| format!("C {fault}"))?;
         let unwritten = after
@@ -108,11 +121,18 @@ impl Oracle {
             .into_iter()
             .map(|point| (point, product::at(&self.tensors, self.case.math, point)));
         let samples = unwritten.chain(self.samples.iter().copied());
-        let samples = Vec::from_iter(samples.filter(|(_, sum)| self.is_covered(sum)));
+        let scale = |point: Point| scales.map(|table| table.get_for(point, &after.matrix));
+        // A computed scale that is NaN says that its group is of no use.
+        let is_judged = |(point, sum): &(Point, Sum)| {
+            self.is_covered(sum) && !scale(*point).is_some_and(f64::is_nan)
+        };
+        let samples = Vec::from_iter(samples.filter(is_judged));
         let compare = |(point, sum): &(Point, Sum)| {
-            let (got, exact) = (after.get(*point), self.expected(*point, sum, 0.0).middle());
-            let allowed =
-                self.expected(*point, sum, self.tolerance(sum, method)).stored_as(after.dtype());
+            let expected = |tolerance| {
+                self.scaled(*point, self.unscaled(*point, sum, tolerance), scale(*point))
+            };
+            let (got, exact) = (after.get(*point), expected(0.0).middle());
+            let allowed = expected(self.tolerance(sum, method)).stored_as(after.dtype());
             match allowed.contains(got) {
                 true if exact.is_finite() && got.is_finite() => {
                     Ok([(got - exact).powi(2), exact.powi(2)])
@@ -146,13 +166,13 @@ impl Oracle {
                 let line = self.tensors[&input].line(point, k_axis);
                 let ones = Line::new(vec![1.0; line.len()]);
                 let sum = Sum::of(&Line::new(line), &ones);
-                let sum = if self.case.is_integer() { sum.wrapped() } else { sum };
+                let sum = if self.case.has_integer_inputs() { sum.wrapped() } else { sum };
                 let old = if self.sums_beta() == 0.0 {
                     0.0
                 } else {
                     f64::from(self.sums_beta()) * before.get(point)
                 };
-                let exact = self.case.is_integer() && self.sums_beta().fract() == 0.0;
+                let exact = self.case.has_integer_inputs() && self.sums_beta().fract() == 0.0;
                 let tolerance =
                     if exact { 0.0 } else { self.sums_tolerance(&sum) + EPSILON * 4.0 * old.abs() };
                 let allowed = Allowed::from(Interval::around(sum.value + old, tolerance));
@@ -167,19 +187,12 @@ impl Oracle {
         )
     }
 
-    /// The values that an element may have before it is converted to C's type.
-    fn expected(&self, point: Point, sum: &Sum, tolerance: f64) -> Allowed {
+    /// The values that an element may have before C's scale and zero point.
+    fn unscaled(&self, point: Point, sum: &Sum, tolerance: f64) -> Allowed {
         let (case, c) = (&self.case, &self.tensors[&Argument::C]);
         let side =
             |argument| self.tensors.get(&argument).map(|table| table.get_for(point, &c.matrix));
-        let whole = [self.alpha, case.beta].iter().all(|factor| factor.fract() == 0.0);
-        let scaled = self.tensors.keys().any(|argument| matches!(argument, Argument::Scale(_)));
-        let exact = case.is_integer()
-            && c.dtype() == DType::S32
-            && whole
-            && !scaled
-            && case.post_ops.is_empty();
-        let epsilon = if exact { 0.0 } else { EPSILON };
+        let epsilon = self.epilogue_epsilon();
 
         let value = sum.scale * if self.is_exact() { sum.wrapped().value } else { sum.value };
         let flushing = if value != 0.0 && value.abs() < LEAST_NORMAL { LEAST_NORMAL } else { 0.0 };
@@ -198,16 +211,44 @@ impl Oracle {
                     let old = c.get_as(point, dtype.unwrap_or(c.dtype())) - f64::from(zero_point);
                     x.map(|x| x.plus(f64::from(scale) * old, 2.0 * epsilon))
                 }
+                PostOp::Select { .. } => match side(Argument::Condition(index)) {
+                    Some(0.0) => {
+                        Interval::around(side(Argument::PostOp(index)).unwrap_or(0.0), 0.0).into()
+                    }
+                    _ => x,
+                },
                 _ => x.post_op(op, side(Argument::PostOp(index)).unwrap_or(0.0)),
             };
         }
-        if let Some(scale) = side(Argument::Scale(wgemm::Of::C)) {
-            x = x.map(|x| x.divided(scale));
+        x
+    }
+
+    /// The values that it may have before it is converted to C's type.
+    fn scaled(&self, point: Point, mut x: Allowed, scale: Option<f64>) -> Allowed {
+        if let Some(scale) = scale {
+            // A computed scale of zero stands for the least that an e8m0 has.
+            let is_least = self.case.computes_scales && scale == 0.0;
+            x = x.map(|x| x.divided(if is_least { LEAST_NORMAL / 2.0 } else { scale }));
         }
-        if let Some(zero_point) = side(Argument::ZeroPoint(wgemm::Of::C)) {
-            x = x.map(|x| x.plus(zero_point, epsilon));
+        if let Some(table) = self.tensors.get(&Argument::ZeroPoint(Of::C)) {
+            let zero_point = table.get_for(point, &self.tensors[&Argument::C].matrix);
+            x = x.map(|x| x.plus(zero_point, self.epilogue_epsilon()));
         }
         x
+    }
+
+    /// The rounding of each step of the epilogue. Where all is integers, it has none.
+    fn epilogue_epsilon(&self) -> f64 {
+        let is_inexact = |(argument, tensor): (&Argument, &Tensor)| match argument {
+            Argument::ZeroPoint(_) => tensor.dtype().is_float(),
+            _ => matches!(argument, Argument::Scale(_)),
+        };
+        let is_exact = self.case.is_integer()
+            && self.case.matrices[2].dtype() == DType::S32
+            && [self.alpha, self.case.beta].iter().all(|factor| factor.fract() == 0.0)
+            && !self.tensors.iter().any(is_inexact)
+            && self.case.post_ops.is_empty();
+        if is_exact { 0.0 } else { EPSILON }
     }
 }
 

@@ -34,7 +34,7 @@ pub struct Sum {
     pub scale: f64,
 }
 
-/// A row of A or a column of B, less its zero points and times its scales along K.
+/// A row of A or a column of B, with its zero points, its scales along K and its offsets applied.
 pub struct Line {
     values: Vec<f64>,
     /// Of each value, where they differ from its magnitude.
@@ -152,25 +152,37 @@ pub fn grid(shape: [u64; 6], k: u64) -> Vec<Point> {
 /// The line that an element of C needs.
 fn line(tensors: &BTreeMap<Argument, Tensor>, math: Math, of: Of, mut point: Point) -> Line {
     let (matrix, k_axis) = (&tensors[&Argument::Matrix(of)], 5 - of as usize);
-    let [zero, scale] =
-        [Argument::ZeroPoint(of), Argument::Scale(of)].map(|table| tensors.get(&table));
-    let grouped = scale.filter(|table| table.varies_along(k_axis));
+    let [zero, scale, offset] =
+        [Argument::ZeroPoint(of), Argument::Scale(of), Argument::Offset(of)]
+            .map(|table| tensors.get(&table));
+    let grouped = scale.filter(|table| table.varies_along(k_axis) || offset.is_some());
     let constant = scale.filter(|_| grouped.is_none() && matrix.extent(k_axis) > 0);
     let entry = |table: Option<&Tensor>, point| table.map(|it| it.get_for(point, &matrix.matrix));
+    let is_bare = zero.or(grouped).or(offset).is_none();
 
     let mut values = matrix.line(point, k_axis);
-    for (k, value) in values.iter_mut().enumerate().filter(|_| zero.or(grouped).is_some()) {
-        point[k_axis] = k as u64;
-        *value =
-            (*value - entry(zero, point).unwrap_or(0.0)) * entry(grouped, point).unwrap_or(1.0);
+    if let Some(indices) = tensors.get(&Argument::Permutation).filter(|_| of == Of::A) {
+        let place = |index: f64| ((index as i32).cast_unsigned() as usize).min(values.len() - 1);
+        values = indices.line([0; 6], 5).into_iter().map(|index| values[place(index)]).collect();
     }
-    let sizes = (matrix.dtype().block_len() > 1).then(|| {
-        matrix.blocks(point, k_axis).flat_map(|it| blocks::sizes(matrix.dtype(), it)).collect()
-    });
-    let is_bare_f16 = matrix.dtype() == DType::F16 && zero.or(grouped).is_none();
-    let least_size = if is_bare_f16 { f16::MIN_POSITIVE.to_f64() } else { 0.0 };
+    let is_blocks = matrix.dtype().block_len() > 1;
+    let mut sizes = is_blocks.then(|| matrix.line_of_blocks(point, k_axis, blocks::sizes));
+    for (k, value) in values.iter_mut().enumerate().filter(|_| !is_bare) {
+        point[k_axis] = k as u64;
+        let [zero_point, offset] = [zero, offset].map(|table| entry(table, point).unwrap_or(0.0));
+        let scale = entry(grouped, point).unwrap_or(1.0);
+        let size = match zero.is_some_and(|table| table.dtype().is_float()) {
+            true => value.abs() + zero_point.abs(),
+            false => (*value - zero_point).abs(),
+        };
+        sizes.get_or_insert_default().push(size * scale.abs() + offset.abs());
+        *value = (*value - zero_point) * scale + offset;
+    }
+    let has_subnormal_halves = is_bare && matches!(matrix.dtype(), DType::F16 | DType::F8E5M2);
+    let least_size = if has_subnormal_halves { f16::MIN_POSITIVE.to_f64() } else { 0.0 };
     let other = tensors[&Argument::Matrix(if of == Of::A { Of::B } else { Of::A })].dtype();
-    let may_be_quantized = math == Math::Int8 && matrix.dtype().is_float() && !other.is_float();
+    let has_codes = !other.is_float() && !matches!(other, DType::F8E4M3 | DType::F8E5M2);
+    let may_be_quantized = math == Math::Int8 && matrix.dtype().is_float() && has_codes;
     let moves = may_be_quantized.then(|| quantizing_moves(&values));
     let scale = entry(constant, point).unwrap_or(1.0);
     Line { sizes, least_size, moves, scale, ..Line::new(values) }

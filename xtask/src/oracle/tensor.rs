@@ -2,13 +2,11 @@
 
 use std::ops::Range;
 
-use fastrand::Rng;
 use rayon::prelude::*;
-use wgemm::half::{bf16, f16};
-use wgemm::{Argument, DType, Matrix, Of};
+use wgemm::{Argument, DType, Matrix, Table};
 
-use super::blocks;
 use super::product::Point;
+use super::{blocks, element, random};
 use crate::case::{Case, shape, strides};
 
 /// The bytes before and after an output, which must not change.
@@ -16,7 +14,7 @@ pub const GUARD: usize = 256;
 /// The same in one buffer, where the bindings of neighbours should overlap.
 const TIGHT_GUARD: usize = 16;
 
-/// NaN in every float type, and none that a GPU makes.
+/// NaN in every float type of 16 bits or more, and none that a GPU makes.
 const POISON: [u8; 2] = [0xA5, 0xFF];
 
 #[derive(Clone, Debug)]
@@ -29,61 +27,49 @@ pub struct Tensor {
     pub offset: u64,
     shape: [u64; 6],
     strides: [u64; 6],
+    /// Of a table that states them, the rows and columns in a group.
+    groups: Option<[u64; 2]>,
 }
 
 impl Tensor {
     /// Random elements that suit `argument`, with poison around and between them. An output that
     /// is not read is all poison.
-    pub fn random(case: &Case, argument: Argument, matrix: Matrix, seed: u64) -> Self {
-        let dtype = matrix.dtype();
-        let guard = match argument {
-            Argument::C | Argument::Sums if case.one_buffer => TIGHT_GUARD,
-            Argument::C | Argument::Sums => GUARD,
-            _ => 0,
+    pub fn random(case: &Case, argument: Argument, table: Table, seed: u64) -> Self {
+        let (matrix, dtype) = (table.matrix(), table.matrix().dtype());
+        let guard = match case.writes(argument) {
+            true if case.one_buffer => TIGHT_GUARD,
+            true => GUARD,
+            false => 0,
         };
         let offset =
             if let Argument::Matrix(of) = argument { case.offsets[of as usize] } else { 0 };
         let length =
             2 * guard + (dtype.bytes(offset + matrix.span()) as usize).max(1).next_multiple_of(4);
-        let mut tensor = Self {
+        let poisoned = Self {
             matrix,
             bytes: POISON.repeat(length / 2),
             guard,
             offset,
             shape: shape(&matrix),
             strides: strides(&matrix),
+            groups: if let Table::Groups(_, sizes) = table { Some(sizes) } else { None },
         };
-        if (argument == Argument::C && !case.reads_c())
-            || (argument == Argument::Sums && case.beta == 0.0)
-        {
-            return tensor;
+        let is_read = match argument {
+            Argument::C => case.reads_c(),
+            Argument::Sums => case.beta != 0.0,
+            _ => !case.writes(argument),
+        };
+        if !is_read {
+            return poisoned;
         }
 
-        let fixed = case.tables.iter().find(|table| table.0 == argument).and_then(|table| table.2);
-        let (values, size) =
-            (values(case, argument, dtype), dtype.bytes(dtype.block_len()) as usize);
-        let mut random = tensor.bytes.clone();
-        random[guard..].par_chunks_mut(size << 14).enumerate().for_each(|(chunk, bytes)| {
-            let mut rng = Rng::with_seed(seed << 32 | chunk as u64);
-            let mut draw = || fixed.unwrap_or_else(|| values(&mut rng));
-            for element in bytes.chunks_exact_mut(size) {
-                match dtype {
-                    DType::S4 | DType::U4 => {
-                        element[0] = (draw() as i32 & 15 | (draw() as i32) << 4) as u8
-                    }
-                    _ if dtype.block_len() == 1 => encode(dtype, draw(), element),
-                    _ => random_block(dtype, element, &mut draw),
-                }
-            }
-        });
+        let mut bytes = poisoned.bytes.clone();
+        random::fill(case, argument, dtype, seed, &mut bytes[guard..]);
         // Only floats have a NaN to put between their elements.
-        if !dtype.is_float() && guard == 0 {
-            return Self { bytes: random, ..tensor };
+        if dtype.is_float() || matches!(dtype, DType::F8E4M3 | DType::F8E5M2) || guard > 0 {
+            bytes = poisoned.with_elements_of(&bytes);
         }
-        for run in tensor.runs() {
-            tensor.bytes[run.clone()].copy_from_slice(&random[run]);
-        }
-        tensor
+        Self { bytes, ..poisoned }
     }
 
     pub fn dtype(&self) -> DType {
@@ -96,28 +82,26 @@ impl Tensor {
     }
 
     pub fn get_as(&self, point: Point, dtype: DType) -> f64 {
-        decode(dtype, &self.bytes[self.guard..], self.index(point) as usize)
+        element::decode(dtype, self.element(&self.bytes, self.index(point)))
     }
 
     /// This table's entry for the element of `owner` at `point`.
     pub fn get_for(&self, mut point: Point, owner: &Matrix) -> f64 {
-        let extents = shape(owner);
         for axis in (4..6).filter(|&axis| self.shape[axis] > 1) {
-            point[axis] /= extents[axis] / self.shape[axis];
+            point[axis] /= self.group(axis, owner);
         }
         self.get(point)
     }
 
+    /// How many neighbours of `owner` share an entry of this table, along one of the last two axes.
+    pub fn group(&self, axis: usize, owner: &Matrix) -> u64 {
+        self.groups.map_or_else(|| shape(owner)[axis] / self.shape[axis], |sizes| sizes[axis - 4])
+    }
+
     /// Changes an element that is not in a block.
     pub fn set(&mut self, point: Point, value: f64) {
-        let index = self.index(point);
-        if matches!(self.dtype(), DType::S4 | DType::U4) {
-            let (byte, shift) = (&mut self.bytes[self.guard + index as usize / 2], index % 2 * 4);
-            *byte = *byte & !(15 << shift) | (value as i32 as u8 & 15) << shift;
-        } else {
-            let place = self.place(index, 1);
-            encode(self.dtype(), value, &mut self.bytes[place]);
-        }
+        let (dtype, index) = (self.dtype(), self.index(point) as usize);
+        element::write(dtype, &mut self.bytes[self.guard..], index, element::encode(dtype, value));
     }
 
     /// The bytes of the block that starts at `point`.
@@ -141,27 +125,40 @@ impl Tensor {
         (0..starts.iter().product()).map(move |index| unravel(index, &starts))
     }
 
-    /// All elements along `axis` through `point`.
-    pub fn line(&self, mut point: Point, axis: usize) -> Vec<f64> {
-        point[axis] = 0;
-        let (dtype, first, length) = (self.dtype(), self.index(point), self.shape[axis]);
-        if dtype.block_len() > 1 {
-            return self.blocks(point, axis).flat_map(|it| blocks::dequantize(dtype, it)).collect();
-        }
-        (0..length)
-            .map(|k| {
-                decode(dtype, &self.bytes[self.guard..], (first + k * self.strides[axis]) as usize)
-            })
-            .collect()
+    /// The axis along which any blocks run. It is `k_axis` unless only the other is contiguous.
+    pub fn block_axis(&self, k_axis: usize) -> usize {
+        let is_contiguous = |axis: usize| self.shape[axis] > 1 && self.strides[axis] == 1;
+        let is_across = self.dtype().block_len() > 1 && !is_contiguous(k_axis);
+        if is_across && is_contiguous(9 - k_axis) { 9 - k_axis } else { k_axis }
     }
 
-    /// The blocks along `axis` through `point`.
-    pub fn blocks(&self, mut point: Point, axis: usize) -> impl Iterator<Item = &[u8]> {
+    /// All elements along `axis` through `point`.
+    pub fn line(&self, mut point: Point, axis: usize) -> Vec<f64> {
+        if self.dtype().block_len() > 1 {
+            return self.line_of_blocks(point, axis, blocks::dequantize);
+        }
         point[axis] = 0;
-        let length = self.shape[axis];
-        let bytes =
-            if length == 0 { &[] } else { &self.bytes[self.place(self.index(point), length)] };
-        bytes.chunks(self.dtype().bytes(1) as usize)
+        let indices = (0..self.shape[axis]).map(|k| self.index(point) + k * self.strides[axis]);
+        indices.map(|it| element::decode(self.dtype(), self.element(&self.bytes, it))).collect()
+    }
+
+    /// The same for blocks, where `expand` gives a number for each weight of a block.
+    pub fn line_of_blocks(
+        &self,
+        mut point: Point,
+        axis: usize,
+        expand: fn(DType, &[u8]) -> Vec<f64>,
+    ) -> Vec<f64> {
+        let (along, length) = (self.block_axis(axis), self.dtype().block_len());
+        let mut line = Vec::new();
+        while (line.len() as u64) < self.shape[axis] {
+            point[axis] = line.len() as u64;
+            let place = point[along] % length;
+            let block = &self.bytes[self.place(self.index(point) - place, length)];
+            let numbers = expand(self.dtype(), block);
+            line.extend(if along == axis { &numbers } else { &numbers[place as usize..][..1] });
+        }
+        line
     }
 
     /// The same bytes, as a smaller matrix.
@@ -171,41 +168,59 @@ impl Tensor {
 
     /// This output with the bytes that a call left, if it changed none but its elements.
     pub fn after_call(&self, bytes: Vec<u8>) -> Result<Self, String> {
-        let mut runs = self.runs();
-        runs.sort_unstable_by_key(|run| run.start);
-        let mut from = 0;
-        for run in runs.into_iter().chain(std::iter::once(self.bytes.len()..0)) {
-            if let Some(at) = (from..run.start).find(|&at| bytes[at] != self.bytes[at]) {
-                return Err(format!(
-                    "was written outside its elements, at byte {}",
-                    at as i64 - self.guard as i64
-                ));
-            }
-            from = run.end;
+        let expected = self.with_elements_of(&bytes);
+        match bytes.iter().zip(expected).position(|(&got, expected)| got != expected) {
+            Some(at) => Err(format!(
+                "was written outside its elements, at byte {}",
+                at as i64 - self.guard as i64
+            )),
+            None => Ok(Self { bytes, ..*self }),
         }
-        Ok(Self { bytes, matrix: self.matrix, ..*self })
+    }
+
+    /// Its bytes, with each of its elements taken from the same place in `source`.
+    pub fn with_elements_of(&self, source: &[u8]) -> Vec<u8> {
+        let (dtype, mut bytes) = (self.dtype(), self.bytes.clone());
+        for run in self.runs() {
+            if dtype.block_len() == 1 && element::bits(dtype) < 8 {
+                for index in run {
+                    let element = self.element(source, index);
+                    element::write(dtype, &mut bytes[self.guard..], index as usize, element);
+                }
+            } else {
+                let place = self.place(run.start, run.end - run.start);
+                bytes[place.clone()].copy_from_slice(&source[place]);
+            }
+        }
+        bytes
     }
 
     pub fn is_poison(&self, point: Point) -> bool {
-        self.place(self.index(point), 1).all(|at| self.bytes[at] == POISON[at % 2])
+        self.is_poison_at(self.index(point))
     }
 
     /// Some elements that still look like poison.
     pub fn poisoned(&self) -> Vec<Point> {
         let rows = if self.matrix.span() == 0 { 0 } else { self.shape[..5].iter().product() };
         let first_in_row = |row: u64| {
-            let start = unravel(row * self.shape[5], &self.shape);
-            let (first, size) =
-                (self.place(self.index(start), 1).start, self.dtype().bytes(1) as usize);
-            let is_poison = |&col: &u64| {
-                let at = first + (col * self.strides[5]) as usize * size;
-                (at..at + size).all(|at| self.bytes[at] == POISON[at % 2])
-            };
+            let first = self.index(unravel(row * self.shape[5], &self.shape));
             (0..self.shape[5])
-                .find(is_poison)
+                .find(|col| self.is_poison_at(first + col * self.strides[5]))
                 .map(|col| unravel(row * self.shape[5] + col, &self.shape))
         };
         (0..rows).into_par_iter().filter_map(first_in_row).take_any(64).collect()
+    }
+
+    fn is_poison_at(&self, index: u64) -> bool {
+        let (dtype, [first, second]) = (self.dtype(), POISON);
+        let lane = index as usize % (32 / element::bits(dtype));
+        self.element(&self.bytes, index)
+            == element::read(dtype, &[first, second, first, second], lane)
+    }
+
+    /// The bits at `index` of bytes that are laid out as this tensor's.
+    fn element(&self, bytes: &[u8], index: u64) -> u32 {
+        element::read(self.dtype(), &bytes[self.guard..], index as usize)
     }
 
     fn index(&self, point: Point) -> u64 {
@@ -220,16 +235,15 @@ impl Tensor {
         start..end
     }
 
-    /// The stretches of bytes that its elements take.
-    pub fn runs(&self) -> Vec<Range<usize>> {
+    /// The stretches of indices that its elements take.
+    fn runs(&self) -> impl Iterator<Item = Range<u64>> {
         let (mut starts, mut length) = (self.shape, 1);
         while let Some(axis) = (0..6).find(|&axis| starts[axis] > 1 && self.strides[axis] == length)
         {
             length *= std::mem::replace(&mut starts[axis], 1);
         }
-        (0..starts.iter().product())
-            .map(|run| self.place(self.index(unravel(run, &starts)), length))
-            .collect()
+        let firsts = (0..starts.iter().product()).map(move |run| self.index(unravel(run, &starts)));
+        firsts.map(move |first| first..first + length)
     }
 }
 
@@ -239,69 +253,4 @@ fn unravel(mut index: u64, shape: &[u64; 6]) -> Point {
         (point[axis], index) = (index % shape[axis], index / shape[axis]);
     }
     point
-}
-
-/// How to draw the elements of an argument.
-fn values(
-    case: &Case,
-    argument: Argument,
-    dtype: DType,
-) -> impl Fn(&mut Rng) -> f64 + Sync + use<> {
-    let (least, most) = dtype.integer_range().unwrap_or_default();
-    let owner_most =
-        |of: Of| case.matrices[of as usize].dtype().integer_range().map_or(1, |(_, most)| most);
-    let (low, high): (f64, f64) = match argument {
-        Argument::Scale(Of::C) => (0.5, 2.0),
-        Argument::Scale(of) => (0.5 / f64::from(owner_most(of)), 2.0 / f64::from(owner_most(of))),
-        Argument::PostOp(_) if dtype.is_float() => (-2.0, 2.0),
-        _ if dtype.integer_range().is_none() => (-1.0, 1.0),
-        Argument::Matrix(_) | Argument::Sums => (least.max(-1000).into(), most.min(1000).into()),
-        Argument::ZeroPoint(of) if of != Of::C => {
-            (least.max(-owner_most(of)).into(), most.min(owner_most(of)).into())
-        }
-        _ => (least.max(-4).into(), 4.0),
-    };
-    // A post-op may divide by its operand.
-    let (whole, not_zero) =
-        (dtype.integer_range().is_some(), matches!(argument, Argument::PostOp(_)));
-    move |rng| match if whole {
-        rng.i32(low as i32..=high as i32).into()
-    } else {
-        low + (high - low) * rng.f64()
-    } {
-        value if not_zero && value.abs() < 0.25 => 1.0,
-        value => value,
-    }
-}
-
-/// Any codes, under factors that keep weights near 1.
-fn random_block(dtype: DType, block: &mut [u8], draw: &mut impl FnMut() -> f64) {
-    block.fill_with(|| (128.0 + 128.0 * draw()) as u8);
-    let factors = [draw(), draw()].map(|drawn| (1.0 + 0.5 * drawn) / blocks::largest_code(dtype));
-    blocks::set_factors(dtype, block, factors);
-}
-
-fn encode(dtype: DType, value: f64, bytes: &mut [u8]) {
-    match dtype {
-        DType::F32 => bytes.copy_from_slice(&(value as f32).to_le_bytes()),
-        DType::F16 => bytes.copy_from_slice(&f16::from_f32(value as f32).to_le_bytes()),
-        DType::BF16 => bytes.copy_from_slice(&bf16::from_f32(value as f32).to_le_bytes()),
-        DType::S32 => bytes.copy_from_slice(&(value as i32).to_le_bytes()),
-        _ => bytes[0] = value as i32 as u8,
-    }
-}
-
-fn decode(dtype: DType, bytes: &[u8], index: usize) -> f64 {
-    let nibble = || bytes[index / 2] >> (index % 2 * 4) & 15;
-    match dtype {
-        DType::F32 => f32::from_le_bytes(bytes.as_chunks().0[index]).into(),
-        DType::F16 => f16::from_le_bytes(bytes.as_chunks().0[index]).to_f64(),
-        DType::BF16 => bf16::from_le_bytes(bytes.as_chunks().0[index]).to_f64(),
-        DType::S32 => i32::from_le_bytes(bytes.as_chunks().0[index]).into(),
-        DType::S8 => bytes[index].cast_signed().into(),
-        DType::U8 => bytes[index].into(),
-        DType::U4 => nibble().into(),
-        DType::S4 => f64::from(nibble()) - if nibble() < 8 { 0.0 } else { 16.0 },
-        _ => unreachable!("{dtype} is read by lines"),
-    }
 }

@@ -49,10 +49,12 @@ pub fn refill(tensors: &mut BTreeMap<Argument, Tensor>, draw: u64) {
     };
 
     for (index, of) in [Of::A, Of::B].into_iter().enumerate() {
-        for argument in [Argument::Matrix(of), Argument::Scale(of)] {
+        for argument in [Argument::Matrix(of), Argument::Scale(of), Argument::Offset(of)] {
             let Some(tensor) = tensors.get_mut(&argument) else { continue };
             let seed = hash((draw, argument, tensor.matrix.shape()));
-            let weather = if carriers[index] == Some(argument) {
+            // Offsets are as large as the values that they are added to.
+            let follows_scales = argument == Argument::Offset(of) && carriers[index].is_some();
+            let weather = if carriers[index] == Some(argument) || follows_scales {
                 let spread = if exponents(tensor.dtype()).contains(&100) { 24 } else { 7 };
                 Weather {
                     seed,
@@ -60,9 +62,10 @@ pub fn refill(tensors: &mut BTreeMap<Argument, Tensor>, draw: u64) {
                     spread: spread * i32::from(is_rough[index]),
                 }
             } else {
-                Weather { seed, exponent: -3, spread: 5 * i32::from(is_rough[index]) }
+                let exponent = if tensor.dtype().is_minifloat() { 1 } else { -3 };
+                Weather { seed, exponent, spread: 5 * i32::from(is_rough[index]) }
             };
-            weather.refill(tensor, argument, 5 - index);
+            weather.refill(tensor, argument, tensor.block_axis(5 - index));
         }
     }
 }
@@ -91,15 +94,15 @@ impl Weather {
             for (index, value) in (0..).zip(values) {
                 let mut point: Point = line;
                 point[k_axis] = index * dtype.block_len();
-                match dtype.integer_range() {
-                    _ if dtype.is_float() => tensor.set(point, within(dtype, value)),
-                    Some(_) if value == 0.0 => tensor.set(point, 0.0),
-                    Some(_) => {}
-                    None => {
-                        let factors = [value, value * (4.0 * rng.f64() - 2.0)];
-                        let block = tensor.block(point);
-                        blocks::set_factors(dtype, block, factors.map(|it| within(DType::F16, it)));
-                    }
+                if dtype.block_len() > 1 {
+                    let factors = [value, value * (4.0 * rng.f64() - 2.0)];
+                    blocks::set_factors(
+                        dtype,
+                        tensor.block(point),
+                        factors.map(|it| within(dtype, it)),
+                    );
+                } else if !has_few_values(dtype) || value == 0.0 {
+                    tensor.set(point, within(dtype, value));
                 }
             }
         }
@@ -136,15 +139,26 @@ impl Weather {
 fn carrier(tensors: &BTreeMap<Argument, Tensor>, of: Of) -> Option<Argument> {
     let [matrix, scales] = [Argument::Matrix(of), Argument::Scale(of)];
     let is_grouped = tensors.get(&scales).is_some_and(|table| table.varies_along(5 - of as usize));
-    match tensors[&matrix].dtype().integer_range() {
-        None => Some(matrix),
-        Some(_) => is_grouped.then_some(scales),
+    let dtype = tensors[&matrix].dtype();
+    match is_grouped {
+        true if dtype.is_minifloat() || has_few_values(dtype) => Some(scales),
+        _ => (!has_few_values(dtype)).then_some(matrix),
     }
+}
+
+/// Whether ordinary data already has all of a type's values.
+fn has_few_values(dtype: DType) -> bool {
+    dtype.integer_range().is_some() || dtype == DType::F4E2M1
 }
 
 /// The typical exponents that a type has room for, where it holds values or their scales.
 fn exponents(dtype: DType) -> RangeInclusive<i32> {
-    if matches!(dtype, DType::F32 | DType::BF16) { -122..=117 } else { -19..=13 }
+    match dtype {
+        DType::F32 | DType::BF16 | DType::E8M0 | DType::MXFP4 => -122..=117,
+        DType::F8E4M3 | DType::NVFP4 => -6..=6,
+        DType::F8E5M2 => -13..=13,
+        _ => -19..=13,
+    }
 }
 
 /// The nearest value that is finite in `dtype`, and zero or normal in f32.

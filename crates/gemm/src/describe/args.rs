@@ -131,6 +131,16 @@ impl<'a> GemmArgs<'a> {
         self.operand(Argument::ZeroPoint(of), zero_points)
     }
 
+    /// The offsets of A or B.
+    pub fn offset(self, of: Of, offsets: impl Into<Location<'a>>) -> Self {
+        self.operand(Argument::Offset(of), offsets)
+    }
+
+    /// The indices of [`GemmDesc::permutation`](crate::GemmDesc::permutation).
+    pub fn permutation(self, indices: impl Into<Location<'a>>) -> Self {
+        self.operand(Argument::Permutation, indices)
+    }
+
     /// A scale that was described as [`Table::Host`](crate::Table::Host).
     pub fn host_scale(self, of: Of, scale: f32) -> Self {
         self.give(Argument::Scale(of), Given::Scale(scale))
@@ -144,6 +154,11 @@ impl<'a> GemmArgs<'a> {
     /// The operand of the post-op at `index` in the whole chain.
     pub fn post_op(self, index: usize, operand: impl Into<Location<'a>>) -> Self {
         self.operand(Argument::PostOp(index), operand)
+    }
+
+    /// The condition of the select post-op at `index` in the whole chain.
+    pub fn condition(self, index: usize, condition: impl Into<Location<'a>>) -> Self {
+        self.operand(Argument::Condition(index), condition)
     }
 
     /// The second output, which becomes the sums plus `beta` times its old value.

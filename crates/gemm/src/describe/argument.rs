@@ -25,10 +25,16 @@ pub enum Argument {
     Scale(Of),
     /// The zero points of a matrix.
     ZeroPoint(Of),
+    /// The offsets of A or B.
+    Offset(Of),
+    /// The permutation of K that is applied to A.
+    Permutation,
     /// The bias.
     Bias,
     /// The operand of the post-op at this place in the chain.
     PostOp(usize),
+    /// The condition of the select post-op at this place in the chain.
+    Condition(usize),
     /// The second output, `sum_ab`.
     Sums,
     /// The scratch.
@@ -43,16 +49,21 @@ impl Argument {
     /// `Matrix(Of::C)`.
     pub const C: Self = Self::Matrix(Of::C);
 
-    /// Whether it is read an entry at a time, by a point of the product. The others are the inputs
-    /// A and B, and the outputs.
+    /// Whether it is read an entry at a time, by a point of the product.
     pub(crate) fn is_table(self) -> bool {
-        matches!(self, Self::Scale(_) | Self::ZeroPoint(_) | Self::Bias | Self::PostOp(_))
+        self.is_grouped() || matches!(self, Self::Bias | Self::PostOp(_) | Self::Condition(_))
+    }
+
+    /// Whether it has a value for each group of a matrix's elements.
+    pub(crate) fn is_grouped(self) -> bool {
+        matches!(self, Self::Scale(_) | Self::ZeroPoint(_) | Self::Offset(_))
     }
 
     /// The matrix whose axes this argument has.
     pub(crate) fn owner(self) -> Of {
         match self {
-            Self::Matrix(of) | Self::Scale(of) | Self::ZeroPoint(of) => of,
+            Self::Matrix(of) | Self::Scale(of) | Self::ZeroPoint(of) | Self::Offset(of) => of,
+            Self::Permutation => Of::A,
             _ => Of::C,
         }
     }
@@ -64,6 +75,9 @@ impl fmt::Display for Argument {
             Self::Matrix(of) => write!(f, "{of:?}"),
             Self::Scale(of) => write!(f, "the scale of {of:?}"),
             Self::ZeroPoint(of) => write!(f, "the zero point of {of:?}"),
+            Self::Offset(of) => write!(f, "the offset of {of:?}"),
+            Self::Permutation => f.write_str("the permutation of K"),
+            Self::Condition(index) => write!(f, "the condition of post-op {index}"),
             Self::Bias => f.write_str("the bias"),
             Self::PostOp(index) => write!(f, "the operand of post-op {index}"),
             Self::Sums => f.write_str("the sum_ab output"),

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::RangeInclusive;
 
-use crate::describe::{Argument, Axis, Matrix, Of, PostOp};
+use crate::describe::{Argument, Axis, Matrix, Of, PostOp, Table};
 use crate::format::DType;
 
 /// The longest chain of post-ops.
@@ -12,14 +12,16 @@ pub const MAX_POST_OPS: usize = 32;
 /// Everything about a product that is known before its buffers are. For each element of C:
 ///
 /// ```text
-/// x = alpha · Σ_groups a_scale · b_scale · Σ_k (A − a_zero_point) · (B − b_zero_point)
+/// a = (A − a_zero_point) · a_scale + a_offset, and b likewise
+/// x = alpha · Σ_k a · b
 /// x = x + bias + beta · C_old
 /// x = post-ops, in order
 /// C = convert(x / c_scale + c_zero_point)
 /// ```
 ///
-/// The inner sum is exact in i32 when A and B are both integers, and f32 otherwise. Conversion is
-/// to nearest with ties to even, and integers saturate.
+/// When A, B and their zero points are integers and there are no offsets, each group along K is summed
+/// exactly in i32, and then scaled. Other sums are f32. Conversion is to nearest with ties to even, and
+/// types of 8 bits or fewer saturate, as s32 does.
 ///
 /// It prints as a line that `cargo xtask verify` can replay.
 ///
@@ -41,43 +43,18 @@ pub const MAX_POST_OPS: usize = 32;
 #[must_use]
 pub struct GemmDesc {
     pub(crate) matrices: [Matrix; 3],
-    /// Scales, zero points and the bias, sorted.
+    /// Scales, zero points, offsets, the permutation and the bias, sorted.
     pub(crate) tables: Vec<(Argument, Table)>,
     pub(crate) post_ops: Vec<PostOp>,
     pub(crate) sums: Option<(Sums, Matrix)>,
     pub(crate) beta: bool,
+    /// Whether the table of C's scales is an output.
+    pub(crate) computes_scales: bool,
     pub(crate) math: Math,
     pub(crate) unaligned: [bool; 3],
     pub(crate) aliased: bool,
     pub(crate) invariant: bool,
     pub(crate) ranges: [Option<RangeInclusive<u64>>; 4],
-}
-
-/// Where scales or zero points come from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-#[non_exhaustive]
-pub enum Table {
-    /// A buffer. On each of the last two axes its extent divides the matrix's, and that many
-    /// equal groups share a value. Batch axes broadcast.
-    Buffer(Matrix),
-    /// One value that each call gives from the host, within the range of this type.
-    Host(DType),
-}
-
-impl From<Matrix> for Table {
-    fn from(matrix: Matrix) -> Self {
-        Self::Buffer(matrix)
-    }
-}
-
-impl Table {
-    /// The table's shape and type; a host value is a scalar.
-    pub fn matrix(&self) -> Matrix {
-        match *self {
-            Self::Buffer(matrix) => matrix,
-            Self::Host(dtype) => Matrix::scalar(dtype),
-        }
-    }
 }
 
 /// Which sums along K the second output holds.
@@ -115,6 +92,7 @@ impl GemmDesc {
             post_ops: Vec::new(),
             sums: None,
             beta: false,
+            computes_scales: false,
             math: Math::Strict,
             unaligned: [false; 3],
             aliased: false,
@@ -134,14 +112,48 @@ impl GemmDesc {
         self.table(Argument::Bias, bias.into())
     }
 
-    /// Gives a matrix scales, in f32, f16 or bf16. Those of A and B multiply; that of C divides.
-    pub fn scale(self, of: Of, table: impl Into<Table>) -> Self {
+    /// Gives a matrix scales, in f32, f16, bf16, e8m0 or an 8-bit float. Those of A and B multiply;
+    /// that of C divides.
+    pub fn scale(mut self, of: Of, table: impl Into<Table>) -> Self {
+        self.computes_scales &= of != Of::C;
         self.table(Argument::Scale(of), table.into())
     }
 
-    /// Gives a matrix zero points, in any integer type.
+    /// Makes C's scales a second output, so that C can be the quantized input of the next product. Each
+    /// call gives their buffer with [`GemmArgs::scale`](crate::GemmArgs::scale).
+    ///
+    /// C is s8 or a float of 8 or 4 bits, and a group is 4, 8, 16 or 32 neighbours in a row of it. An e8m0
+    /// scale follows OCP's rule for microscaling. One in f32 or e4m3 is the group's largest magnitude
+    /// over the largest of C's type.
+    ///
+    /// ```
+    /// use wgemm::{DType::*, GemmDesc, Matrix};
+    ///
+    /// // C is MXFP8.
+    /// let [a, b] = [[16, 768], [768, 3072]].map(|shape| Matrix::new(F16, shape));
+    /// let desc = GemmDesc::new(a, b, Matrix::new(F8E4M3, [16, 3072]))
+    ///     .computed_scales(Matrix::new(E8M0, [16, 3072 / 32]));
+    /// ```
+    pub fn computed_scales(self, table: impl Into<Table>) -> Self {
+        Self { computes_scales: true, ..self.scale(Of::C, table) }
+    }
+
+    /// Gives a matrix zero points, in any integer type, or in a buffer of f32, f16 or bf16.
     pub fn zero_point(self, of: Of, table: impl Into<Table>) -> Self {
         self.table(Argument::ZeroPoint(of), table.into())
+    }
+
+    /// Gives A or B offsets, in a buffer of f32, f16 or bf16. They are added after the scale.
+    pub fn offset(self, of: Of, table: impl Into<Table>) -> Self {
+        self.table(Argument::Offset(of), table.into())
+    }
+
+    /// Declares that each call gives K indices, as s32, with
+    /// [`GemmArgs::permutation`](crate::GemmArgs::permutation). Column `indices[k]` of A then stands in the
+    /// place of column `k`, as GPTQ's act-order needs. An index outside A counts as its last column.
+    pub fn permutation(self) -> Self {
+        let indices = Matrix::new(DType::S32, [self.matrices[0].shape[5]]);
+        self.table(Argument::Permutation, indices.into())
     }
 
     /// Appends a post-op; there may be [`MAX_POST_OPS`].
@@ -208,16 +220,23 @@ impl GemmDesc {
     /// Every operand and output: the matrices, the tables, the post-ops' operands and the sums.
     pub fn operands(&self) -> impl Iterator<Item = (Argument, Table)> + '_ {
         let matrices = [Argument::A, Argument::B, Argument::C].into_iter().zip(self.matrices);
-        let post_ops = self.post_ops.iter().enumerate().filter_map(|(i, op)| match op {
-            PostOp::Binary(_, operand) => Some((Argument::PostOp(i), *operand)),
-            _ => None,
-        });
+        let post_ops = self.post_ops.iter().enumerate().flat_map(|(index, op)| op.operands(index));
         let sums = self.sums.map(|(_, output)| (Argument::Sums, output));
         let in_buffer = |(argument, matrix)| (argument, Table::Buffer(matrix));
         matrices
             .map(in_buffer)
             .chain(self.tables.iter().copied())
             .chain(post_ops.chain(sums).map(in_buffer))
+    }
+
+    pub(crate) fn has(&self, table: Argument) -> bool {
+        self.tables.iter().any(|(argument, _)| *argument == table)
+    }
+
+    /// Whether a call writes to this operand.
+    pub(crate) fn writes(&self, argument: Argument) -> bool {
+        matches!(argument, Argument::C | Argument::Sums)
+            || (self.computes_scales && argument == Argument::Scale(Of::C))
     }
 
     /// An offset that stands for all that an operand may have, in elements.

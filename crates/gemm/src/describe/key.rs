@@ -4,6 +4,7 @@ use std::fmt::{self, Display, Formatter};
 
 use super::matrix::MAX_RANK;
 use crate::describe::{Argument, Axis, BinaryOp, GemmDesc, Math, Matrix, Of, PostOp, Sums, Table};
+use crate::format::DType;
 
 /// Prints as a line in the matmul syntax of oneDNN's benchdnn, with our own flags.
 pub struct Key<'a>(pub &'a GemmDesc);
@@ -30,23 +31,24 @@ impl Key<'_> {
             join(desc.matrices.map(|matrix| self.axes(&matrix.strides)), ":")
         )?;
 
-        let (mut scales, mut zero_points) = (Vec::new(), Vec::new());
+        let (mut scales, mut zero_points, mut offsets) = (Vec::new(), Vec::new(), Vec::new());
         for (argument, table) in &desc.tables {
             let (owner, matrix) = (argument.owner() as usize, table.matrix());
             let (name, dtype) = (["src", "wei", "dst"][owner], matrix.dtype());
-            let groups = [MAX_RANK - 2, MAX_RANK - 1].map(|axis| match matrix.shape[axis] {
-                0 | 1 => 1,
-                entries => desc.matrices[owner].shape[axis] / entries,
-            });
+            let groups = join(table.groups(&desc.matrices[owner]), "x");
             let text = match table {
                 Table::Host(_) => format!("{name}:host_scalar:2:{dtype}"),
-                Table::Buffer(_) => {
-                    format!("{name}:{}:{dtype}:{}", mask(&matrix), join(groups, "x"))
+                _ if desc.writes(*argument) => {
+                    let policy = if dtype == DType::E8M0 { "mx" } else { "dynamic_fp" };
+                    format!("{name}:{policy}:{dtype}:1x{}", table.computed_group(&desc.matrices[2]))
                 }
+                _ => format!("{name}:{}:{dtype}:{groups}", mask(&matrix)),
             };
             match argument {
                 Argument::Scale(_) => scales.push(text),
                 Argument::ZeroPoint(_) => zero_points.push(text),
+                Argument::Offset(_) => offsets.push(text),
+                Argument::Permutation => f.write_str(" --permutation")?,
                 _ => write!(f, " --bia-dt={dtype} --bia_mask={}", mask(&matrix))?,
             }
         }
@@ -55,6 +57,11 @@ impl Key<'_> {
             (PostOp::Binary(_, operand), (name, _)) => {
                 format!("{name}:{}:{}", operand.dtype(), mask(operand))
             }
+            (PostOp::Select { condition, otherwise }, _) => {
+                let operands =
+                    [otherwise, condition].map(|it| format!("{}.{}", it.dtype(), mask(it)));
+                format!("select:{}", operands.join(":"))
+            }
             (PostOp::Sum { scale, zero_point, dtype }, _) => {
                 format!("sum:{scale}:{zero_point}:{}", dtype.unwrap_or(desc.matrices[2].dtype()))
             }
@@ -62,9 +69,12 @@ impl Key<'_> {
             (_, (name, Some([a, b]))) => format!("{name}:{a}:{b}"),
             (_, (name, None)) => name.into(),
         });
-        for (flag, parts) in
-            [("scales", scales), ("zero-points", zero_points), ("post-ops", post_ops.collect())]
-        {
+        for (flag, parts) in [
+            ("scales", scales),
+            ("zero-points", zero_points),
+            ("offsets", offsets),
+            ("post-ops", post_ops.collect()),
+        ] {
             if !parts.is_empty() {
                 write!(f, " --attr-{flag}={}", parts.join("+"))?;
             }

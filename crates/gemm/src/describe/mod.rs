@@ -7,16 +7,19 @@ mod key;
 mod matrix;
 mod post_op;
 mod scratch_key;
+mod table;
 
 pub(crate) use args::Given;
 pub use args::{GemmArgs, Location, Scratch};
 pub use argument::{Argument, Axis, Of};
-pub use desc::{GemmDesc, MAX_POST_OPS, Math, Sums, Table};
+pub use desc::{GemmDesc, MAX_POST_OPS, Math, Sums};
 pub(crate) use key::Key;
 pub use matrix::Matrix;
 pub use post_op::{BinaryOp, PostOp};
 pub use scratch_key::ScratchKey;
+pub(crate) use table::MAX_COMPUTED_GROUP;
+pub use table::Table;
 
-/// Three matrices with a scale and a zero point each, the bias, `sum_ab`, the scratch, and post-ops.
-/// Recording keeps its lists on the stack.
-pub(crate) const MAX_OPERANDS: usize = 3 * 3 + 3 + MAX_POST_OPS;
+/// Three matrices with up to three tables each, the permutation, the bias, `sum_ab`, the scratch, and
+/// two for each post-op. Recording keeps its lists on the stack.
+pub(crate) const MAX_OPERANDS: usize = 3 * 4 + 4 + 2 * MAX_POST_OPS;

@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::describe::Matrix;
+use crate::describe::{Argument, Matrix};
 use crate::format::DType;
 
 /// An operation on each element `x`, in f32, fused after the product and the bias.
@@ -56,6 +56,15 @@ pub enum PostOp {
     /// `op(x, t)`, where `t` is an operand that broadcasts to C. Each call gives its buffer with
     /// [`GemmArgs::post_op`](crate::GemmArgs::post_op).
     Binary(BinaryOp, Matrix),
+    /// `x` where `condition` is not zero, and else `otherwise`. Both broadcast to C. Each call gives them
+    /// with [`GemmArgs::condition`](crate::GemmArgs::condition) and
+    /// [`GemmArgs::post_op`](crate::GemmArgs::post_op).
+    Select {
+        /// A mask, in any type but blocks.
+        condition: Matrix,
+        /// What takes the place of `x`.
+        otherwise: Matrix,
+    },
     /// `x + scale · (C_old − zero_point)`.
     Sum {
         /// The factor.
@@ -119,6 +128,17 @@ impl PostOp {
         self.parts().0
     }
 
+    /// The operands that it reads, where it is at `index` in the chain.
+    pub(crate) fn operands(&self, index: usize) -> impl Iterator<Item = (Argument, Matrix)> {
+        let (operand, condition) = match *self {
+            Self::Binary(_, operand) => (Some(operand), None),
+            Self::Select { condition, otherwise } => (Some(otherwise), Some(condition)),
+            _ => (None, None),
+        };
+        let named = [(Argument::PostOp(index), operand), (Argument::Condition(index), condition)];
+        named.into_iter().filter_map(|(argument, matrix)| Some((argument, matrix?)))
+    }
+
     /// The parameters that reach the shader as data.
     pub(crate) fn numbers(&self) -> Option<[f32; 2]> {
         self.parts().1
@@ -148,6 +168,7 @@ impl PostOp {
             Self::Abs => ("abs", None),
             Self::Round => ("round", None),
             Self::Binary(op, _) => (op.name(), None),
+            Self::Select { .. } => ("select", None),
             Self::Sum { scale, zero_point, .. } => ("sum", Some([scale, zero_point as f32])),
         }
     }

@@ -142,20 +142,27 @@ impl Engine {
             .then(|| self.words())
             .transpose()?;
 
-        let mut sums_views = outline.sums.iter().flat_map(|sums| &sums.views);
-        let one = sums_views
-            .find(|view| view.source == Source::One)
-            .map(|view| {
-                runtime.upload(&[if view.dtype == DType::F32 { 1f32.to_bits() } else { 1 }])
-            })
-            .transpose()?;
+        let constants = self.upload_constants(&outline)?;
         let shareable = outline.kernels.iter().map(|config| config.shareable().len() as u64).max();
         let spare = shareable
             .filter(|&count| count > 0)
             .map(|count| runtime.storage(count * SPARE_BYTES))
             .transpose()?;
-        let resources = Resources { runtime: runtime.clone(), kernels, words, one, spare, lease };
+        let resources =
+            Resources { runtime: runtime.clone(), kernels, words, constants, spare, lease };
         Ok(Plan::new(outline, layout, resources))
+    }
+
+    fn upload_constants(&self, outline: &Outline) -> Result<Vec<(Source, wgpu::Buffer)>> {
+        let sums = outline.sums.iter().flat_map(|sums| sums.inputs());
+        let ones = sums.filter(|view| view.source == Source::One).map(|view| {
+            let one: &[u32] =
+                if view.dtype == DType::F32 { &[const { 1f32.to_bits() }] } else { &[1] };
+            (Source::One, bytemuck::cast_slice(one))
+        });
+        let codebooks = outline.product.inputs().iter().filter_map(|view| view.dtype.codebook());
+        let contents = ones.chain(codebooks.map(|it| (Source::Codebook(it), it.bytes())));
+        contents.map(|(source, bytes)| Ok((source, self.runtime().upload(bytes)?))).collect()
     }
 
     /// Remembers a failure to build, unless the device's state is to blame and not the kernel.

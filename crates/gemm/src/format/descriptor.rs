@@ -1,14 +1,20 @@
-//! What the library knows of each element type. A format is one descriptor here, and the file of
-//! its name in `shaders/wgsl/formats/`.
+//! What the library knows of each element type. A format is one descriptor in `table.rs`, and the file
+//! of its name in `shaders/wgsl/formats/`.
 
 use wgemm_catalog::Types;
+
+use super::blocks::Blocks;
 
 #[derive(Clone, Copy, Debug)]
 pub struct Descriptor {
     pub name: &'static str,
+    /// Its `ggml_type` in a GGUF file, if it has one.
+    pub gguf_id: Option<u32>,
     /// The elements in a block, and the bits that they take. A plain element is a block of one.
     pub block_len: u64,
     pub block_bits: u64,
+    /// The bits of the unit in which kernels count addresses.
+    pub unit_bits: u64,
     /// What the catalog's entries know it as.
     pub class: Types,
     pub kind: Kind,
@@ -17,79 +23,78 @@ pub struct Descriptor {
 /// What it decodes to. Two integers multiply as integers, and all other pairs as floats.
 #[derive(Clone, Copy, Debug)]
 pub enum Kind {
-    Float,
-    Integer { least: i32, greatest: i32 },
+    /// Its mantissa has this many bits, without the leading one.
+    Float {
+        mantissa_bits: u32,
+    },
+    Minifloat(Minifloat),
+    Integer {
+        least: i32,
+        greatest: i32,
+    },
     Blocks(Blocks),
 }
 
-/// A format whose blocks carry their own scales. A weight is `code * scale - minimum`.
+/// A signed float of a byte or less, every value of which f16 holds. Like an integer code, it
+/// usually comes with scales.
 #[derive(Clone, Copy, Debug)]
-pub struct Blocks {
-    /// Each byte range that its decoder fetches starts on a multiple of this, if the first block does.
-    pub alignment: u64,
-    /// How many neighbours share a scale.
-    pub scale_len: u64,
-    pub has_minimums: bool,
-    /// The largest magnitude of a code.
-    pub largest_code: u64,
-    /// How many pieces of 16 weights, 32 apart, keep their bits in the same bytes.
-    pub pieces: u64,
-    /// The file of `formats/families/` with what its decoder shares with others.
-    pub family: Option<&'static str>,
+pub struct Minifloat {
+    pub exponent_bits: u32,
+    pub mantissa_bits: u32,
+    /// Its largest finite value.
+    pub largest: u32,
 }
 
-impl Blocks {
-    /// 32 weights with one f16 scale.
-    pub const fn small(largest_code: u64) -> Self {
-        Self {
-            alignment: 2,
-            scale_len: 32,
-            has_minimums: false,
-            largest_code,
-            pieces: 1,
-            family: None,
-        }
+impl Minifloat {
+    /// Its least positive value is one over two to this power.
+    pub const fn fraction_bits(self) -> u32 {
+        (1 << (self.exponent_bits - 1)) - 2 + self.mantissa_bits
     }
 
-    /// The same with at least four bits of each code in a nibble.
-    pub const fn nibbles(largest_code: u64) -> Self {
-        Self { family: Some("nibbles"), ..Self::small(largest_code) }
-    }
-
-    /// The same with an f16 minimum.
-    pub const fn with_minimum(largest_code: u64) -> Self {
-        Self { alignment: 4, has_minimums: true, ..Self::nibbles(largest_code) }
-    }
-
-    /// 256 weights in eight sub-blocks, each with a scale and a minimum of six bits.
-    pub const fn six_bit_factors(largest_code: u64) -> Self {
-        let family = Some("six_bit_factors");
-        Self { alignment: 16, pieces: 2, family, ..Self::with_minimum(largest_code) }
-    }
-
-    /// What an operand's first byte must be a multiple of. Every loader reads at least whole words.
-    pub const fn least_alignment(self) -> u64 {
-        if self.alignment < 4 { self.alignment } else { 4 }
-    }
-
-    /// The widest load that pays. Blocks that are not aligned start anywhere in a load, and
-    /// picking them out of 16 bytes costs more than that load saves.
-    pub const fn load_bytes(self) -> u64 {
-        if self.alignment == 16 { 16 } else { 8 }
+    /// The value of an element's bits, where those are finite.
+    pub fn decode(self, bits: u32) -> f32 {
+        let exponent = bits >> self.mantissa_bits & ((1 << self.exponent_bits) - 1);
+        let significand =
+            bits % (1 << self.mantissa_bits) + (exponent.min(1) << self.mantissa_bits);
+        let power = exponent.max(1) as i32 - 1 - self.fraction_bits() as i32;
+        let is_negative = bits >> (self.exponent_bits + self.mantissa_bits) & 1 == 1;
+        significand as f32 * 2f32.powi(power) * if is_negative { -1.0 } else { 1.0 }
     }
 }
 
-pub const fn float(name: &'static str, bits: u64, class: Types) -> Descriptor {
-    Descriptor { name, block_len: 1, block_bits: bits, class, kind: Kind::Float }
+impl Descriptor {
+    pub const fn in_gguf(self, id: u32) -> Self {
+        Self { gguf_id: Some(id), ..self }
+    }
+}
+
+const fn element(name: &'static str, bits: u64, class: Types, kind: Kind) -> Descriptor {
+    Descriptor { name, gguf_id: None, block_len: 1, block_bits: bits, unit_bits: bits, class, kind }
+}
+
+pub const fn float(name: &'static str, bits: u64, mantissa_bits: u32, class: Types) -> Descriptor {
+    element(name, bits, class, Kind::Float { mantissa_bits })
+}
+
+pub const fn minifloat(
+    name: &'static str,
+    [exponent_bits, mantissa_bits]: [u32; 2],
+    largest: u32,
+) -> Descriptor {
+    let kind = Kind::Minifloat(Minifloat { exponent_bits, mantissa_bits, largest });
+    element(name, (1 + exponent_bits + mantissa_bits) as u64, Types::MINIFLOATS, kind)
 }
 
 pub const fn integer(name: &'static str, bits: u64, least: i32, greatest: i32) -> Descriptor {
     let class = if bits < 8 { Types::INT4 } else { Types::INT8 };
-    let kind = Kind::Integer { least, greatest };
-    Descriptor { name, block_len: 1, block_bits: bits, class, kind }
+    element(name, bits, class, Kind::Integer { least, greatest })
 }
 
-pub const fn blocks(name: &'static str, weights: u64, bytes: u64, blocks: Blocks) -> Descriptor {
-    let (class, kind) = (Types::BLOCKS, Kind::Blocks(blocks));
-    Descriptor { name, block_len: weights, block_bits: 8 * bytes, class, kind }
+pub const fn blocks(name: &'static str, [weights, bytes]: [u64; 2], blocks: Blocks) -> Descriptor {
+    Descriptor {
+        block_len: weights,
+        // Every loader reads at least whole words, so it needs no more alignment than that.
+        unit_bits: 8 * if blocks.alignment < 4 { blocks.alignment } else { 4 },
+        ..element(name, 8 * bytes, Types::BLOCKS, Kind::Blocks(blocks))
+    }
 }

@@ -1,19 +1,24 @@
 //! Element types.
 
+mod blocks;
+mod codebook;
 mod descriptor;
+mod table;
 
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
 use wgemm_catalog::Types;
 
-pub(crate) use self::descriptor::Blocks;
-use self::descriptor::{Descriptor, Kind, blocks, float, integer};
+pub(crate) use self::blocks::{Blocks, Codes, Scales};
+pub(crate) use self::codebook::Codebook;
+use self::descriptor::Kind;
+pub(crate) use self::descriptor::Minifloat;
 
 /// How an element is stored. All of them work on any device.
 ///
-/// Two 4-bit elements share a byte, the earlier in the low half. The `Q` types are ggml's block
-/// formats, as GGUF files store them: their blocks run along K and carry their own scales.
+/// Elements of 2 or 4 bits share a byte, the earliest in its low bits. The types that count their
+/// weights are ggml's block formats, as GGUF files store them: their blocks carry their own scales.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum DType {
@@ -39,16 +44,58 @@ pub enum DType {
     Q5_0,
     /// 32 weights in 34 bytes.
     Q8_0,
-    /// ggml's Q4_K: 256 weights in 144 bytes.
+    /// Q4_K: 256 weights in 144 bytes.
     Q4K,
-    /// ggml's Q5_K: 256 weights in 176 bytes.
+    /// Q5_K: 256 weights in 176 bytes.
     Q5K,
-    /// ggml's Q6_K: 256 weights in 210 bytes.
+    /// Q6_K: 256 weights in 210 bytes.
     Q6K,
     /// 32 weights in 20 bytes.
     Q4_1,
     /// 32 weights in 24 bytes.
     Q5_1,
+    /// Q2_K: 256 weights in 84 bytes.
+    Q2K,
+    /// Q3_K: 256 weights in 110 bytes.
+    Q3K,
+    /// IQ4_NL: 32 weights in 18 bytes.
+    IQ4NL,
+    /// IQ4_XS: 256 weights in 136 bytes.
+    IQ4XS,
+    /// IQ3_XXS: 256 weights in 98 bytes.
+    IQ3XXS,
+    /// IQ3_S: 256 weights in 110 bytes.
+    IQ3S,
+    /// IQ2_XXS: 256 weights in 66 bytes.
+    IQ2XXS,
+    /// IQ2_XS: 256 weights in 74 bytes.
+    IQ2XS,
+    /// IQ2_S: 256 weights in 82 bytes.
+    IQ2S,
+    /// IQ1_S: 256 weights in 50 bytes.
+    IQ1S,
+    /// IQ1_M: 256 weights in 56 bytes.
+    IQ1M,
+    /// 256 ternary weights in 54 bytes.
+    TQ1_0,
+    /// 256 ternary weights in 66 bytes.
+    TQ2_0,
+    /// ggml's MXFP4: 32 weights in 17 bytes. Other files keep [`Self::F4E2M1`] and its scales apart.
+    MXFP4,
+    /// ggml's NVFP4: 64 weights in 36 bytes. Other files keep [`Self::F4E2M1`] and its scales apart.
+    NVFP4,
+    /// Signed, 2 bits.
+    S2,
+    /// Unsigned, 2 bits.
+    U2,
+    /// An 8-bit float of up to 448, with NaN but no infinity: PyTorch's `float8_e4m3fn`.
+    F8E4M3,
+    /// An 8-bit float of up to 57,344, which is the high byte of an f16.
+    F8E5M2,
+    /// A 4-bit float: ±0, 0.5, 1, 1.5, 2, 3, 4 or 6.
+    F4E2M1,
+    /// A scale of 2^(byte − 127). The byte 255 is NaN, and 0, which f32 would flush, counts as zero.
+    E8M0,
 }
 
 impl DType {
@@ -70,28 +117,36 @@ impl DType {
         Self::Q6K,
         Self::Q4_1,
         Self::Q5_1,
+        Self::Q2K,
+        Self::Q3K,
+        Self::IQ4NL,
+        Self::IQ4XS,
+        Self::IQ3XXS,
+        Self::IQ3S,
+        Self::IQ2XXS,
+        Self::IQ2XS,
+        Self::IQ2S,
+        Self::IQ1S,
+        Self::IQ1M,
+        Self::TQ1_0,
+        Self::TQ2_0,
+        Self::MXFP4,
+        Self::NVFP4,
+        Self::S2,
+        Self::U2,
+        Self::F8E4M3,
+        Self::F8E5M2,
+        Self::F4E2M1,
+        Self::E8M0,
     ];
 
-    const fn descriptor(self) -> &'static Descriptor {
-        const Q6_K: Blocks = Blocks { scale_len: 16, pieces: 4, ..Blocks::small(32) };
-        match self {
-            Self::F32 => const { &float("f32", 32, Types::F32) },
-            Self::F16 => const { &float("f16", 16, Types::F16) },
-            Self::BF16 => const { &float("bf16", 16, Types::BF16) },
-            Self::S32 => const { &integer("s32", 32, i32::MIN, i32::MAX) },
-            Self::S8 => const { &integer("s8", 8, -128, 127) },
-            Self::U8 => const { &integer("u8", 8, 0, 255) },
-            Self::S4 => const { &integer("s4", 4, -8, 7) },
-            Self::U4 => const { &integer("u4", 4, 0, 15) },
-            Self::Q4_0 => const { &blocks("q4_0", 32, 18, Blocks::nibbles(8)) },
-            Self::Q5_0 => const { &blocks("q5_0", 32, 22, Blocks::nibbles(16)) },
-            Self::Q8_0 => const { &blocks("q8_0", 32, 34, Blocks::small(128)) },
-            Self::Q4K => const { &blocks("q4_k", 256, 144, Blocks::six_bit_factors(15)) },
-            Self::Q5K => const { &blocks("q5_k", 256, 176, Blocks::six_bit_factors(31)) },
-            Self::Q6K => const { &blocks("q6_k", 256, 210, Q6_K) },
-            Self::Q4_1 => const { &blocks("q4_1", 32, 20, Blocks::with_minimum(15)) },
-            Self::Q5_1 => const { &blocks("q5_1", 32, 24, Blocks::with_minimum(31)) },
-        }
+    /// The type of a tensor in a GGUF file, by its `ggml_type`.
+    ///
+    /// ```
+    /// assert_eq!(wgemm::DType::from_gguf(12), Some(wgemm::DType::Q4K));
+    /// ```
+    pub fn from_gguf(type_id: u32) -> Option<Self> {
+        Self::ALL.iter().copied().find(|dtype| dtype.descriptor().gguf_id == Some(type_id))
     }
 
     /// The lower-case name, such as `f16` or `q4_k`.
@@ -111,21 +166,43 @@ impl DType {
 
     /// Whether this is f32, f16 or bf16.
     pub const fn is_float(self) -> bool {
-        matches!(self.descriptor().kind, Kind::Float)
+        matches!(self.descriptor().kind, Kind::Float { mantissa_bits: 1.. })
+    }
+
+    /// Whether this is a signed float of 8 bits or 4.
+    pub const fn is_minifloat(self) -> bool {
+        self.minifloat().is_some()
     }
 
     /// The least and greatest value of an integer type.
     pub const fn integer_range(self) -> Option<(i32, i32)> {
         match self.descriptor().kind {
             Kind::Integer { least, greatest } => Some((least, greatest)),
-            Kind::Float | Kind::Blocks(_) => None,
+            _ => None,
         }
     }
 
-    pub(crate) const fn blocks(self) -> Option<Blocks> {
-        match self.descriptor().kind {
+    pub(crate) const fn blocks(self) -> Option<&'static Blocks> {
+        match &self.descriptor().kind {
             Kind::Blocks(blocks) => Some(blocks),
-            Kind::Float | Kind::Integer { .. } => None,
+            _ => None,
+        }
+    }
+
+    pub(crate) const fn minifloat(self) -> Option<Minifloat> {
+        match self.descriptor().kind {
+            Kind::Minifloat(minifloat) => Some(minifloat),
+            _ => None,
+        }
+    }
+
+    /// Of a float of any size, without the leading one.
+    pub(crate) const fn mantissa_bits(self) -> Option<u32> {
+        match self.descriptor().kind {
+            Kind::Float { mantissa_bits } | Kind::Minifloat(Minifloat { mantissa_bits, .. }) => {
+                Some(mantissa_bits)
+            }
+            _ => None,
         }
     }
 
@@ -135,7 +212,12 @@ impl DType {
 
     /// Whether it has all of f32's exponents.
     pub(crate) const fn spans_f32(self) -> bool {
-        matches!(self, Self::F32 | Self::BF16)
+        matches!(self, Self::F32 | Self::BF16 | Self::E8M0)
+    }
+
+    /// Whether some of its bit patterns are infinite or NaN. Blocks count as finite.
+    pub(crate) const fn has_nan(self) -> bool {
+        self.mantissa_bits().is_some() && self.unit_bits() >= 8
     }
 
     pub(crate) const fn is_blocks(self) -> bool {
@@ -146,14 +228,47 @@ impl DType {
         matches!(self.blocks(), Some(Blocks { has_minimums: true, .. }))
     }
 
+    /// What the bits of a quantized element stand for, where packed dot products can take them.
+    pub(crate) const fn codes(self) -> Option<Codes> {
+        match self.descriptor().kind {
+            Kind::Blocks(blocks) => Some(blocks.codes),
+            Kind::Integer { .. } => Some(Codes::Integer),
+            _ if matches!(self, Self::F4E2M1) => Some(Codes::E2m1),
+            _ => None,
+        }
+    }
+
+    /// How many more bits after the point than an f16 the scales in its blocks have.
+    pub(crate) const fn scale_fraction_bits(self) -> u32 {
+        match self.blocks() {
+            Some(&Blocks { scales: Scales::Halves { fraction_bits }, .. }) => fraction_bits,
+            _ => 0,
+        }
+    }
+
+    pub(crate) fn codebook(self) -> Option<Codebook> {
+        self.blocks()?.codebook
+    }
+
+    /// The largest finite magnitude of a quantized element before its scale. It is 1 for the others.
+    pub(crate) fn largest_code(self) -> u64 {
+        match self.descriptor().kind {
+            Kind::Blocks(blocks) => blocks.largest_code,
+            Kind::Minifloat(minifloat) => minifloat.largest.into(),
+            Kind::Integer { least, greatest } => least.unsigned_abs().max(greatest as u32).into(),
+            Kind::Float { .. } => 1,
+        }
+    }
+
     /// What the catalog's entries know it as.
     pub(crate) const fn class(self) -> Types {
         self.descriptor().class
     }
 
-    /// The bits of the unit in which kernels count addresses: an element, or 16 bits of a block.
+    /// The bits of the unit in which kernels count addresses: an element, or what a block's
+    /// address is a multiple of.
     pub(crate) const fn unit_bits(self) -> u64 {
-        if self.is_blocks() { 16 } else { self.descriptor().block_bits }
+        self.descriptor().unit_bits
     }
 
     /// The whole units in `bytes`. A division would show in the time that recording takes.
@@ -166,11 +281,10 @@ impl DType {
         self.descriptor().block_bits >> self.unit_bits().ilog2()
     }
 
-    /// The most neighbours that a loader fetches as one vector: those in 16 bytes, or in a block
-    /// those that share a scale.
+    /// The most neighbours that a loader fetches as one vector: those in 16 bytes, or a part of a block.
     pub(crate) const fn widest_vector(self) -> u64 {
         match self.blocks() {
-            Some(blocks) => blocks.scale_len,
+            Some(blocks) => blocks.widest_vector(),
             None => 128 / self.unit_bits(),
         }
     }

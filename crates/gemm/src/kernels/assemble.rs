@@ -5,6 +5,7 @@ use wgemm_kernel::{ArgType, BinaryKernel, CompileError, Interface};
 use super::abi::PARAMS;
 use super::compose::Source;
 use super::config::{Body, KernelConfig, Product};
+use super::format::has_levels;
 use super::guard::Guard;
 use super::mainloop::Folding;
 use super::stages::PREPARE_THREADS;
@@ -28,12 +29,13 @@ impl KernelConfig {
         // for the sizes that it passes.
         // - Storage: every coordinate, or the index that it gives, is tested or clamped by the tile's
         //   bounds. M, N and the batch are at least 1. So is K in a kernel with a loader: K = 0 runs
-        //   as a reduction that binds neither A nor B.
+        //   as a reduction that binds neither A nor B. A permutation's entries are clamped to K, which no
+        //   window cuts. A codebook has an entry for each value of an index's bits.
         // - Division: divisors are constants, or counts of tiles, slices and matrices, which are at least 1.
         // - Private and workgroup arrays: indices are made of constants and the thread's index. A
         //   subgroup's index is first reduced modulo the kernel's grid of subgroups, so it is in range
         //   whatever size of subgroup the driver picks. The range guard's list is cut at its length, and
-        //   holds only places inside C.
+        //   holds only places inside C. IQ4's levels are indexed by four bits.
         // - Workgroup memory is written before the barrier that precedes its reads.
         // - Loops are over constants or over K, which is at most 2^30.
         // `cargo xtask backends` runs the kernels with exact-size buffers under AddressSanitizer.
@@ -69,7 +71,11 @@ impl KernelConfig {
             .constant("TILE_K", tile_k)
             .constant("DEEP_BATCH", self.deep_batch)
             .constant("DRIVER_ROUNDS_F16", self.target.rounds_f16)
+            .constant("HAS_LEVELS", self.ports.iter().any(|port| has_levels(port.dtype)))
+            .constant("LEVELS_ARE_BYTES", main_loop.is_some_and(|it| it.takes_quantized_copy()))
             .include("bits/bits.wgsl")
+            .include("bits/minifloats.wgsl")
+            .include("bits/levels.wgsl")
             .include(if decodes_in_f16 {
                 "bits/field_via_f16.wgsl"
             } else {

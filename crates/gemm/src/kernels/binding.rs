@@ -5,6 +5,7 @@ use wgemm_kernel::{ArgType, Interface};
 
 use super::compose::{Scope, Source};
 use super::config::KernelConfig;
+use super::format::compose_format;
 use super::role::{GATHERED, Role, names};
 use crate::describe::Argument;
 use crate::format::DType;
@@ -15,10 +16,12 @@ pub struct Port {
     pub role: Role,
     pub dtype: DType,
     pub binding: Binding,
-    /// Of a table: its group along M, N and K, or zero where it does not vary.
+    /// Of a table or of blocks: its group along M, N and K, or zero where it does not vary.
     pub groups: [u32; 3],
     /// Whether the main loop reads it, and not the epilogue.
     pub in_main_loop: bool,
+    /// Whether it is read through the permutation of K.
+    pub is_permuted: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -174,23 +177,6 @@ impl KernelConfig {
     }
 }
 
-pub fn compose_format(scope: &mut Scope<'_>, dtype: DType) {
-    let bits = dtype.unit_bits() as u32;
-    scope
-        .constant("BITS", bits)
-        .constant("LANES", 32 / bits)
-        .constant("MASK", u32::MAX >> (32 - bits))
-        .constant("IS_SIGNED", dtype.integer_range().is_some_and(|(least, _)| least < 0))
-        .constant("IS_FLOAT", dtype.is_float())
-        .constant("IS_BLOCKS", dtype.is_blocks())
-        .constant("BLOCK_LENGTH", dtype.block_len() as u32)
-        .constant("HAS_MINIMUMS", dtype.has_minimums())
-        .include(&format!("formats/{dtype}.wgsl"));
-    if let Some(family) = dtype.blocks().and_then(|blocks| blocks.family) {
-        scope.include(&format!("formats/families/{family}.wgsl"));
-    }
-}
-
 fn compose_binding(scope: &mut Scope<'_>, index: u32, element: Element, access: Access) {
     let (ty, file) = element.wgsl();
     let mode = if access == Access::Read { "read" } else { "read_write" };
@@ -213,7 +199,11 @@ fn compose_hosts(scope: &mut Scope<'_>, name: &str, hosts: &[&str]) {
     };
     let loads = for_each_host("load_for_guest(index, WORDS, host())", " | ");
     let stores = for_each_host("store_for_guest(index, WORDS, host(), words);", " ");
+    let masked_stores = for_each_host("store_masked_if(host(), index, mask, bits);", " ");
     scope
+        .declare(&format!(
+            "fn store_masked_to_host(index: u32, mask: u32, bits: u32) {{ {masked_stores} }}"
+        ))
         .declare(&format!("fn host() -> u32 {{ return params.{name}_host_binding; }}"))
         .declare(&format!("fn load_from_host(index: u32) -> vec4u {{ return {loads}; }}"))
         .declare(&format!("fn store_to_host(index: u32, words: vec4u) {{ {stores} }}"));

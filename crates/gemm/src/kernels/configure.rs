@@ -66,6 +66,13 @@ impl Configurator<'_> {
                 }
             }
         }
+        for view in problem.inputs() {
+            if let Some(codebook) = view.dtype.codebook() {
+                let table = View::scalar(view.role, Source::Codebook(codebook), DType::S32);
+                let port = bound(&table, Element::Vector(codebook.entry_words()), Access::Read);
+                ports.push(as_role(Role::Codebook(view.role.owner()), port));
+            }
+        }
         let epilogue = match partials {
             Some(_) => vec![Node::Store(Encoding::PartialSum)],
             None => epilogue::nodes(problem),
@@ -101,6 +108,7 @@ impl Configurator<'_> {
             as_role(Argument::A, self.input(source, loader.element(source.dtype))),
             as_role(Argument::C, output(target, Element::Vector(4))),
         ];
+        ports.extend(prepare.permutation.map(|view| self.input(&view, Element::Word)));
         ports.extend(match rewrite {
             Rewrite::Repack => None,
             Rewrite::Narrow(original) => {
@@ -130,7 +138,8 @@ impl Configurator<'_> {
     fn c(&self) -> (Port, View) {
         let view = self.problem.matrix(Of::C);
         let bits = view.dtype.unit_bits() as u32;
-        let has_aligned_quads = self.problem.ranged[N].is_none()
+        let has_aligned_quads = bits >= 8
+            && self.problem.ranged[N].is_none()
             && self.problem.aligned_width(view, N, self.extents, self.window) >= 4;
         let element = match view.dtype {
             _ if has_aligned_quads => Element::Vector(bits / 8),
@@ -147,13 +156,15 @@ impl Configurator<'_> {
     fn tables(&self, wanted: impl Fn(&View) -> bool) -> impl Iterator<Item = (Port, View)> {
         let tables = (Problem::FIRST_TABLE..).zip(self.problem.tables());
         tables.filter(move |(_, view)| wanted(view)).map(|(index, view)| {
-            let (mut port, view) = self.input(view, Element::Word);
-            port.groups = [M, N, K].map(|axis| view.group(axis).unwrap_or(0) as u32);
+            let (mut port, view) = match self.problem.writes(view.role) {
+                true => output(view, Element::Atomic),
+                false => self.input(view, Element::Word),
+            };
             if self.gathered.contains(&index) {
                 port.binding = Binding::Gathered;
             } else if let Source::Host(_) = view.source {
                 port.binding = Binding::Immediate;
-                port.dtype = if view.dtype.is_float() { DType::F32 } else { DType::S32 };
+                port.dtype = if view.dtype.is_integer() { DType::S32 } else { DType::F32 };
             }
             (port, view)
         })
@@ -171,11 +182,13 @@ fn output(view: &View, element: Element) -> (Port, View) {
 }
 
 fn bound(view: &View, element: Element, access: Access) -> (Port, View) {
+    let has_groups = view.role.is_table() || view.dtype.is_blocks();
     let port = Port {
         role: view.role.into(),
         dtype: view.dtype,
         binding: Binding::Own { element, access, shareable: false },
-        groups: [0; 3],
+        groups: [M, N, K].map(|axis| view.group(axis).filter(|_| has_groups).unwrap_or(0) as u32),
+        is_permuted: view.is_permuted,
         in_main_loop: view.in_main_loop(),
     };
     (port, *view)

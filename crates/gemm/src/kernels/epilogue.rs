@@ -4,9 +4,10 @@ use std::borrow::Cow;
 
 use serde::{Deserialize, Serialize};
 
-use super::binding::{Element, compose_format};
+use super::binding::Element;
 use super::compose::Source;
 use super::config::KernelConfig;
+use super::format::compose_format;
 use super::role::names;
 use crate::describe::{Argument, BinaryOp, Of, PostOp};
 use crate::format::DType;
@@ -19,6 +20,8 @@ pub enum Node {
     Scale(Vec<Argument>),
     /// `op(x, table)`, from `epilogue/binary.wgsl`.
     Binary(BinaryOp, Argument),
+    /// The second table where the first is zero, and else `x`.
+    Select([Argument; 2]),
     /// A function of `epilogue/activations.wgsl`, and the post-op whose numbers it takes, if any.
     Unary { function: Cow<'static, str>, post_op: Option<usize> },
     /// Adds beta times the old C.
@@ -35,6 +38,8 @@ pub enum Encoding {
     Rounded,
     /// The same, but from the integer accumulator where that keeps more digits.
     Exact,
+    /// `x` as it is, for `epilogue/computed_scales.wgsl` to scale and round.
+    Unscaled,
     /// The accumulator as it is. The reduction that follows has the other nodes.
     PartialSum,
 }
@@ -46,12 +51,18 @@ pub fn nodes(problem: &Problem) -> Vec<Node> {
     let binary = |op, role| has(&role).then_some(Node::Binary(op, role));
     let post_op = |(post_op, op): (usize, &PostOp)| match *op {
         PostOp::Binary(op, _) => Node::Binary(op, Argument::PostOp(post_op)),
+        PostOp::Select { .. } => {
+            Node::Select([Argument::Condition(post_op), Argument::PostOp(post_op)])
+        }
         PostOp::Sum { dtype, .. } => Node::AddOld { post_op, dtype: dtype.unwrap_or(c) },
         _ => Node::Unary { function: op.name().into(), post_op: op.numbers().map(|_| post_op) },
     };
-    let is_scaled = problem.tables().iter().any(|view| matches!(view.role, Argument::Scale(_)));
+    let is_inexact = |view: &View| match view.role {
+        Argument::ZeroPoint(_) => !view.dtype.is_integer(),
+        role => matches!(role, Argument::Scale(_)),
+    };
     let is_exact = [problem.accumulator_type(), c] == [DType::S32; 2]
-        && !is_scaled
+        && !problem.tables().iter().any(is_inexact)
         && problem.post_ops.is_empty();
 
     // The caller's A comes first, so that exchanging A and B does not change the rounding.
@@ -62,6 +73,10 @@ pub fn nodes(problem: &Problem) -> Vec<Node> {
     nodes.extend(binary(BinaryOp::Add, Argument::Bias));
     nodes.extend(problem.beta.then_some(Node::AddBeta));
     nodes.extend(problem.post_ops.iter().enumerate().map(post_op));
+    if problem.computes_scales {
+        nodes.push(Node::Store(Encoding::Unscaled));
+        return nodes;
+    }
     nodes.extend(binary(BinaryOp::Div, Argument::Scale(Of::C)));
     nodes.extend(binary(BinaryOp::Add, Argument::ZeroPoint(Of::C)));
     nodes.push(Node::Store(if is_exact { Encoding::Exact } else { Encoding::Rounded }));
@@ -74,7 +89,11 @@ impl Node {
         match *self {
             Self::Unary { post_op, .. } => post_op,
             Self::AddOld { post_op, .. } => Some(post_op),
-            Self::Scale(_) | Self::Binary(..) | Self::AddBeta | Self::Store(_) => None,
+            Self::Scale(_)
+            | Self::Binary(..)
+            | Self::Select(_)
+            | Self::AddBeta
+            | Self::Store(_) => None,
         }
     }
 
@@ -82,6 +101,7 @@ impl Node {
     fn tables(&self) -> &[Argument] {
         match self {
             Self::Scale(tables) => tables,
+            Self::Select(tables) => tables,
             Self::Binary(_, table) => std::slice::from_ref(table),
             Self::Unary { .. } | Self::AddBeta | Self::AddOld { .. } | Self::Store(_) => &[],
         }
@@ -90,7 +110,10 @@ impl Node {
     fn is_post_op(&self) -> bool {
         matches!(
             self,
-            Self::Unary { .. } | Self::AddOld { .. } | Self::Binary(_, Argument::PostOp(_))
+            Self::Unary { .. }
+                | Self::Select(_)
+                | Self::AddOld { .. }
+                | Self::Binary(_, Argument::PostOp(_))
         )
     }
 
@@ -109,6 +132,9 @@ impl Node {
                 format!("var x = times_alpha({scaled});")
             }
             Self::Binary(op, table) => format!("x = op_{}(x, {});", op.name(), values(*table)),
+            Self::Select([condition, otherwise]) => {
+                format!("x = op_select(x, {}, {});", values(*otherwise), values(*condition))
+            }
             Self::Unary { function, post_op: None } => format!("x = op_{function}(x);"),
             Self::Unary { function, post_op: Some(index) } => {
                 format!("x = op_{function}(x, params.{0}.x, params.{0}.y);", post(*index))
@@ -122,6 +148,7 @@ impl Node {
             }
             Self::Store(Encoding::Rounded) => "return c_encode(x);".into(),
             Self::Store(Encoding::Exact) => "return encode_exactly(x, sum, inputs);".into(),
+            Self::Store(Encoding::Unscaled) => "return bitcast<vec4u>(x);".into(),
             Self::Store(Encoding::PartialSum) => "return bitcast<vec4u>(sum);".into(),
         }
     }
@@ -141,6 +168,7 @@ impl KernelConfig {
         let is_short =
             c.element() != Some(Element::Atomic) && post_ops <= 4 && !self.target.compact;
         let bias = self.port(Argument::Bias);
+        let computes_scales = nodes.contains(&Node::Store(Encoding::Unscaled));
         let reads_memory = reads_c || !tables.is_empty();
         source
             .global()
@@ -150,14 +178,21 @@ impl KernelConfig {
             .constant("ALWAYS_READS_C", always_reads_c)
             .constant("INPUTS_MAY_BE_C", reads_c || (self.aliased && !tables.is_empty()))
             .constant("HAS_BIAS", bias.is_some())
-            .constant("HAS_FLOAT_BIAS", bias.is_some_and(|port| port.dtype.is_float()))
+            .constant("HAS_FLOAT_BIAS", bias.is_some_and(|port| !port.dtype.is_integer()))
             .constant("HAS_C_ZERO_POINT", self.port(Argument::ZeroPoint(Of::C)).is_some())
+            .constant("COMPUTES_SCALES", computes_scales)
             .declare(&declare_inputs(&tables))
             .declare(&declare_apply_nodes(nodes))
             .include("epilogue/activations.wgsl")
             .include("epilogue/binary.wgsl")
             .include("epilogue/exact.wgsl")
             .include("epilogue/epilogue.wgsl");
+        if let Some(scales) = self.port(Argument::Scale(Of::C)).filter(|_| computes_scales) {
+            source
+                .global()
+                .constant("SCALES_ARE_POWERS_OF_TWO", scales.dtype == DType::E8M0)
+                .include("epilogue/computed_scales.wgsl");
+        }
 
         for node in nodes {
             if let &Node::AddOld { post_op, dtype } = node {

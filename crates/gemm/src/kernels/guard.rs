@@ -4,10 +4,10 @@ use serde::{Deserialize, Serialize};
 
 use super::compose::Source;
 use super::config::{KernelConfig, Product};
-use super::loader::Input;
+use super::input::Input;
 use crate::describe::{Argument, Of};
-use crate::format::DType;
-use crate::problem::Problem;
+use crate::format::{Codes, DType, Minifloat, Scales};
+use crate::problem::{Problem, View};
 
 /// The workgroup memory of `Findings`.
 pub const GUARD_BYTES: u32 = 32;
@@ -25,6 +25,8 @@ pub struct Guard {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Narrowing {
     pub scaling: Scaling,
+    /// Whether it is multiplied by a power of two as it loads.
+    pub rescales: bool,
     /// Whether split math multiplies by what its rounding lost as well.
     pub has_low_term: bool,
     /// The largest magnitude of an element before its scale, where its type sets one.
@@ -59,7 +61,7 @@ impl Guard {
 
     /// Whether the sums have scales to undo.
     pub fn scales(&self) -> bool {
-        self.checks_sums() || self.inputs.iter().any(Narrowing::guesses)
+        self.checks_sums() || self.inputs.iter().any(|input| input.rescales)
     }
 
     /// How many times the main loop walks along K.
@@ -123,28 +125,53 @@ impl Redo {
 
 impl Narrowing {
     /// That of an input in a kernel with no guard.
-    pub const NONE: Self = Self { scaling: Scaling::Fits, has_low_term: false, largest: 0 };
+    pub const NONE: Self =
+        Self { scaling: Scaling::Fits, rescales: false, has_low_term: false, largest: 0 };
 
     fn of(problem: &Problem, of: Of) -> Self {
         let dtype = problem.matrix(of).dtype;
         let largest = problem.largest_code(of) as u32;
         if let Some(original) = &problem.originals[of as usize] {
-            return Self { scaling: Scaling::Copied, has_low_term: original.terms == 2, largest };
+            let has_low_term = original.terms == 2;
+            return Self { scaling: Scaling::Copied, rescales: false, has_low_term, largest };
         }
-        let scales = problem.loop_tables(of).find(|table| table.role == Argument::Scale(of));
-        let is_bare_f16 = dtype == DType::F16 && problem.loop_tables(of).next().is_none();
-        let scaling = match scales {
-            _ if is_bare_f16 && !problem.has_copies() => Scaling::Fits,
-            _ if dtype.is_float() => Scaling::Watched { guesses: !is_bare_f16 },
-            // Matrix units keep fewer bits beside subnormal halves than split math promises.
-            _ if dtype.is_blocks() => Scaling::Watched { guesses: problem.is_split() },
-            Some(table) => {
-                Scaling::Watched { guesses: table.dtype != DType::F16 || problem.is_split() }
+        let scaling = match dtype {
+            // Only a copy's losses are weighed against the sizes of the other input.
+            DType::F16 if problem.is_bare(of) && problem.has_copies() => {
+                Scaling::Watched { guesses: false }
             }
-            None => Scaling::Fits,
+            _ if Self::fits(problem, of) => Scaling::Fits,
+            // Matrix units keep fewer bits beside subnormal halves than split math promises.
+            _ => Scaling::Watched {
+                guesses: problem.is_split() || !Self::has_whole_steps(problem, of),
+            },
         };
         let is_rounded = !dtype.is_float() && scaling != Scaling::Fits;
-        Self { scaling, has_low_term: problem.is_split() && is_rounded, largest }
+        let rescales =
+            scaling == Scaling::Watched { guesses: true } || dtype.scale_fraction_bits() > 0;
+        Self { scaling, rescales, has_low_term: problem.is_split() && is_rounded, largest }
+    }
+
+    /// Whether f16 holds all of an input's values as they are.
+    fn fits(problem: &Problem, of: Of) -> bool {
+        let dtype = problem.matrix(of).dtype;
+        match dtype.is_integer() {
+            true => problem.loop_tables(of).all(|table| table.dtype.is_integer()),
+            false => (dtype == DType::F16 || dtype.is_minifloat()) && problem.is_bare(of),
+        }
+    }
+
+    /// Whether its values are whole multiples of f16's least step, or of a known fraction of that.
+    fn has_whole_steps(problem: &Problem, of: Of) -> bool {
+        let keeps_steps = |table: &View| match table.role {
+            Argument::ZeroPoint(_) => table.dtype.is_integer(),
+            _ => table.dtype == DType::F16 || table.dtype.is_minifloat(),
+        };
+        let dtype = problem.matrix(of).dtype;
+        match dtype.blocks() {
+            Some(blocks) => blocks.scales != Scales::PowersOfTwo,
+            None => dtype.is_integer() && problem.loop_tables(of).all(keeps_steps),
+        }
     }
 
     pub fn is_watched(&self) -> bool {
@@ -156,7 +183,12 @@ impl Narrowing {
     }
 
     pub(super) fn compose(&self, input: &Input<'_>, source: &mut Source) {
-        let is_float = input.dtype().is_float();
+        let watches_scales = input.is_scaled_codes();
+        let codes = match input.dtype().codes() {
+            Some(Codes::E2m1) => DType::F4E2M1,
+            _ => input.dtype(),
+        };
+        let code_fraction_bits = codes.minifloat().map_or(0, Minifloat::fraction_bits);
         let is_bare_bf16 = input.dtype() == DType::BF16 && !input.has_tables();
         input
             .scope(source)
@@ -164,11 +196,13 @@ impl Narrowing {
             .constant("IS_COPIED", self.scaling == Scaling::Copied)
             .constant("IS_SCREENED", self.is_watched() && is_bare_bf16)
             .constant("GUESSES", self.guesses())
-            .constant("WATCHES_SCALES", input.has_one_scale() && !is_float)
+            .constant("RESCALES", self.rescales)
+            .constant("WATCHES_SCALES", watches_scales)
+            .constant("CODE_FRACTION_BITS", if watches_scales { code_fraction_bits } else { 0 })
             .constant("HAS_LOW_TERM", self.has_low_term)
             .constant("LARGEST", self.largest)
             // Single elements stray further from a sample than the scales of groups do.
-            .constant("HEADROOM", if is_float { 6 } else { 5 })
+            .constant("HEADROOM", if input.dtype().is_float() { 6 } else { 5 })
             .include("guard/screen.wgsl")
             .include(match self.scaling {
                 Scaling::Fits => "guard/fits.wgsl",

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::describe::{Argument, MAX_OPERANDS, MAX_POST_OPS, Of};
 
-/// The most ports that a kernel has: each operand, and two more for each input that was copied.
+/// The most ports that a kernel has: each operand, and for each input a codebook, or two more if it was copied.
 pub const MAX_PORTS: usize = MAX_OPERANDS + 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -14,6 +14,8 @@ pub enum Role {
     Wide(Of),
     /// The ranges of such a copy's lines.
     Ranges(Of),
+    /// The codebook of an input's format.
+    Codebook(Of),
 }
 
 /// What something is called in WGSL.
@@ -43,12 +45,18 @@ pub const GATHERED: Names = named!("gathered");
 
 pub fn names(role: impl Into<Role>) -> Names {
     macro_rules! numbered {
-        ($($index:literal)*) => { [$(named!("post", $index)),*] };
+        ($name:literal) => {
+            numbered!($name: 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31)
+        };
+        ($name:literal: $($index:literal)*) => { [$(named!($name, $index)),*] };
     }
-    const POST_OPS: [Names; MAX_POST_OPS] = numbered!(0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31);
+    const POST_OPS: [Names; MAX_POST_OPS] = numbered!("post");
+    const CONDITIONS: [Names; MAX_POST_OPS] = numbered!("condition");
     const MATRICES: [Names; 3] = for_each_matrix!("");
     const SCALES: [Names; 3] = for_each_matrix!("_scale");
     const ZERO_POINTS: [Names; 3] = for_each_matrix!("_zero");
+    const OFFSETS: [Names; 3] = for_each_matrix!("_offset");
+    const CODEBOOKS: [Names; 3] = for_each_matrix!("_codebook");
     const WIDE: [Names; 3] = for_each_matrix!("_wide");
     const RANGES: [Names; 3] = for_each_matrix!("_ranges");
     match role.into() {
@@ -56,9 +64,13 @@ pub fn names(role: impl Into<Role>) -> Names {
         Role::Operand(Argument::Scale(of)) => SCALES[of as usize],
         Role::Operand(Argument::ZeroPoint(of)) => ZERO_POINTS[of as usize],
         Role::Operand(Argument::PostOp(index)) => POST_OPS[index],
+        Role::Operand(Argument::Offset(of)) => OFFSETS[of as usize],
+        Role::Operand(Argument::Condition(index)) => CONDITIONS[index],
+        Role::Operand(Argument::Permutation) => named!("permutation"),
         Role::Operand(Argument::Bias) => named!("bias"),
         Role::Operand(Argument::Sums) => named!("sum_ab"),
         Role::Operand(Argument::Scratch) => named!("scratch"),
+        Role::Codebook(of) => CODEBOOKS[of as usize],
         Role::Wide(of) => WIDE[of as usize],
         Role::Ranges(of) => RANGES[of as usize],
     }

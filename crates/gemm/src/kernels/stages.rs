@@ -4,7 +4,8 @@ use serde::{Deserialize, Serialize};
 
 use super::compose::Source;
 use super::config::KernelConfig;
-use super::loader::{Converter, Input, Loader};
+use super::input::{Converter, Input};
+use super::loader::Loader;
 use crate::describe::{Argument, Of};
 use crate::format::DType;
 use crate::problem::{Prepare, QUANTIZED_GROUP, Rewrite};

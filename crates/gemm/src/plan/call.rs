@@ -6,7 +6,7 @@ use arrayvec::ArrayVec;
 use wgpu::{BufferSlice, BufferUsages};
 
 use super::Outline;
-use crate::describe::{Argument, Axis, GemmArgs, Given, Location, MAX_OPERANDS, Of, PostOp};
+use crate::describe::{Argument, Axis, GemmArgs, Given, Location, MAX_OPERANDS, Of};
 use crate::error::{Error, Result};
 use crate::format::DType;
 use crate::problem::{Extents, Problem, Source, View, is_empty};
@@ -81,8 +81,8 @@ pub fn check(
 }
 
 fn unexpected(product: &Problem, argument: Argument) -> Error {
-    let is_binary = |&index: &usize| matches!(product.post_ops[index], PostOp::Binary(..));
-    let operands = Vec::from_iter((0..product.post_ops.len()).filter(is_binary));
+    let has_operand = |&index: &usize| product.table(Argument::PostOp(index)).is_some();
+    let operands = Vec::from_iter((0..product.post_ops.len()).filter(has_operand));
     match argument {
         Argument::PostOp(given) if !operands.is_empty() => Error::PostOpIndex { given, operands },
         _ => Error::Unexpected { argument, other_kind: false },
@@ -149,7 +149,7 @@ fn check_operand<'a>(
         return Ok(());
     }
 
-    let align = dtype.blocks().map_or(bits.div_ceil(8), |blocks| blocks.least_alignment());
+    let align = bits.div_ceil(8);
     if !slice.offset().is_multiple_of(align) {
         return Err(Error::Offset { argument, offset: slice.offset(), align });
     }
@@ -179,8 +179,7 @@ fn check_operand<'a>(
 
 /// Two operands in one buffer.
 fn check_neighbours(problem: &Problem, first: &Span<'_>, second: &Span<'_>) -> Result<()> {
-    let written =
-        |span: &Span<'_>| matches!(span.argument, Argument::C | Argument::Sums | Argument::Scratch);
+    let written = |span: &Span<'_>| problem.writes(span.argument);
     let (output, other) = if written(second) { (second, first) } else { (first, second) };
     if !written(output) {
         return Ok(());

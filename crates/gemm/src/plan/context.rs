@@ -92,20 +92,23 @@ impl<'a> Context<'_, 'a> {
     #[inline]
     pub fn bind(&self, view: &View, window: &Window, word: u64) -> Result<(BufferSlice<'a>, u64)> {
         let bits = view.dtype.unit_bits();
-        let (argument, slice, first, margin) = match (view.source, &self.resources.one) {
-            (Source::Scratch(key), _) => {
+        let (argument, slice, first, margin) = match view.source {
+            Source::Scratch(key) => {
                 let (piece, margin) =
                     self.find(key).ok_or(Error::Missing { argument: Argument::Scratch })?;
                 (Argument::Scratch, piece, view.dtype.units_in(piece.offset()), margin)
             }
-            (Source::One, Some(one)) => return Ok((one.slice(..), 0)),
-            (Source::Buffer(argument), _) => match self.args.get(argument) {
+            Source::Buffer(argument) => match self.args.get(argument) {
                 Some(Given::Buffer(location)) => {
                     (argument, location.slice, first_unit(&location, view.dtype), 0)
                 }
                 _ => return Err(Error::Missing { argument }),
             },
-            _ => return Err(Error::Missing { argument: view.role }),
+            source => {
+                let found = self.resources.constants.iter().find(|(known, _)| *known == source);
+                let (_, buffer) = found.ok_or(Error::Missing { argument: view.role })?;
+                return Ok((buffer.slice(..), 0));
+            }
         };
         let first = first + view.offset(&window.start);
         let end = match view.source {

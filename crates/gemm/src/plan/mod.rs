@@ -29,6 +29,7 @@ pub(crate) use self::pool::Pool;
 pub(crate) use self::sharing::SPARE_BYTES;
 use crate::describe::{Argument, GemmArgs, Scratch, ScratchKey};
 use crate::error::{Error, Result};
+use crate::problem::Source;
 
 /// A product that is ready to record: its algorithm chosen, its kernels compiled and its scratch
 /// reserved. Recording never submits, waits or compiles, and gives the same bits on every run.
@@ -52,8 +53,8 @@ pub(crate) struct Resources {
     pub kernels: Vec<Kernel>,
     /// `fill` and `copy`, if the plan protects its scratch or gathers.
     pub words: Option<[Kernel; 2]>,
-    /// A 1, in the type that `sum_ab` multiplies by.
-    pub one: Option<wgpu::Buffer>,
+    /// The buffers of the operands that are not the caller's: codebooks, and the 1 that `sum_ab` multiplies by.
+    pub constants: Vec<(Source, wgpu::Buffer)>,
     /// What to bind for operands that are reached through another's binding.
     pub spare: Option<wgpu::Buffer>,
     /// Its claim on the engine's scratch.

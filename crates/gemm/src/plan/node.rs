@@ -57,7 +57,7 @@ impl Node {
             window: &cut.window,
             gathered: &route.gathered,
         };
-        let partials = (cut.slices > 1).then(|| route.partials(&cut.window));
+        let partials = (cut.partial_bytes > 0).then(|| route.partials(&cut.window));
         let main = (extents[K] > 0)
             .then(|| configure.product(entry, partials.map(|(view, _)| view), sums));
         let reduce =

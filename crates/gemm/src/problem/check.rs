@@ -1,7 +1,8 @@
 //! Is a description sound?
 
 use super::overlap::overlaps_itself;
-use crate::describe::{Argument, Axis, GemmDesc, MAX_POST_OPS, Matrix, Of, PostOp, Sums};
+use super::tables::{check_computed_scales, check_table};
+use crate::describe::{Argument, Axis, GemmDesc, MAX_POST_OPS, Matrix, Of, PostOp, Table};
 use crate::error::{Error, Result, within};
 use crate::format::DType;
 
@@ -10,8 +11,8 @@ pub const MAX_EXTENT: u64 = (1 << 31) - 1;
 /// The longest K.
 pub const MAX_K: u64 = 1 << 30;
 
-const ROWS: usize = 4;
-const COLS: usize = 5;
+pub const ROWS: usize = 4;
+pub const COLS: usize = 5;
 
 /// Which of a matrix's six axes C's `axis` is.
 pub fn axis_in_c(desc: &GemmDesc, axis: Axis) -> Option<usize> {
@@ -31,14 +32,17 @@ pub fn check(desc: &GemmDesc, max_buffer: u64) -> Result<()> {
         if let Some(fault) = matrix.fault {
             return Err(Error::Shape { argument, reason: fault.into() });
         }
-        check_type(desc, argument, matrix.dtype())?;
+        check_type(desc, argument, &table)?;
     }
     let [a, b, c] = &desc.matrices;
     check_product(a, b, c)?;
     check_blocks(Argument::A, a, COLS)?;
     check_blocks(Argument::B, b, ROWS)?;
     for (argument, table) in desc.operands().skip(desc.matrices.len()) {
-        check_table(desc, argument, &table.matrix())?;
+        check_table(desc, argument, &table)?;
+        if desc.writes(argument) && argument != Argument::Sums {
+            check_computed_scales(desc, &table)?;
+        }
     }
     for (i, op) in desc.post_ops.iter().enumerate() {
         if let PostOp::Sum { dtype: Some(dtype), .. } = *op
@@ -64,25 +68,43 @@ pub fn check(desc: &GemmDesc, max_buffer: u64) -> Result<()> {
             matrix.buffer_size(),
             max_buffer.min(1 << 56),
         )?;
-        if matches!(argument, Argument::C | Argument::Sums) && overlaps_itself(&matrix) {
+        if desc.writes(argument) && overlaps_itself(&matrix) {
             return Err(Error::SelfOverlap { argument });
         }
     }
     Ok(())
 }
 
-fn check_type(desc: &GemmDesc, argument: Argument, dtype: DType) -> Result<()> {
+fn check_type(desc: &GemmDesc, argument: Argument, table: &Table) -> Result<()> {
+    let (dtype, is_host) = (table.matrix().dtype(), matches!(table, Table::Host(_)));
     let integers = desc.matrices[..2].iter().all(|matrix| matrix.dtype().is_integer());
+    let is_signed_float = dtype.is_float() || dtype.is_minifloat();
     let (allowed, expected) = match argument {
-        Argument::A | Argument::B => (dtype != DType::S32, "a float, a narrower integer or blocks"),
-        Argument::C => {
-            (!dtype.is_blocks() && dtype.unit_bits() >= 8, "f32, f16, bf16, s32, s8 or u8")
-        }
-        Argument::Scale(_) => (dtype.is_float(), "f32, f16 or bf16"),
-        Argument::ZeroPoint(_) => (dtype.is_integer(), "an integer"),
+        Argument::A | Argument::B => (
+            !matches!(dtype, DType::S32 | DType::E8M0),
+            "a signed float, an integer of 8 bits or fewer, or blocks",
+        ),
+        Argument::C if desc.computes_scales => (
+            dtype.is_minifloat() || dtype == DType::S8,
+            "s8 or a float of 8 or 4 bits, to have its scales computed",
+        ),
+        Argument::C => (
+            is_signed_float || (dtype.is_integer() && dtype.unit_bits() >= 8),
+            "a signed float, s32, s8 or u8",
+        ),
+        Argument::Scale(Of::C) if desc.computes_scales => (
+            matches!(dtype, DType::E8M0 | DType::F8E4M3 | DType::F32) && !is_host,
+            "a buffer of e8m0, f8_e4m3 or f32, to be computed",
+        ),
+        Argument::Scale(_) => (dtype.has_nan(), "a float of 8 bits or more"),
+        Argument::ZeroPoint(_) => (
+            dtype.is_integer() || (dtype.is_float() && !is_host),
+            "an integer, or a buffer of f32, f16 or bf16",
+        ),
+        Argument::Offset(_) => (dtype.is_float() && !is_host, "a buffer of f32, f16 or bf16"),
         Argument::Sums if integers => (dtype == DType::S32, "s32, as the product's sums are"),
         Argument::Sums => (dtype == DType::F32, "f32, as the product's sums are"),
-        _ => (!dtype.is_blocks(), "a float or an integer"),
+        _ => (is_signed_float || dtype.is_integer(), "a signed float or an integer"),
     };
     if allowed { Ok(()) } else { Err(Error::Type { argument, dtype, expected }) }
 }
@@ -108,7 +130,7 @@ fn check_product(a: &Matrix, b: &Matrix, c: &Matrix) -> Result<()> {
 }
 
 /// On its first `axes` axes, `matrix` must have extent 1 or the target's.
-fn check_broadcast(
+pub fn check_broadcast(
     argument: Argument,
     matrix: &Matrix,
     of: Of,
@@ -124,63 +146,34 @@ fn check_broadcast(
     Err(Error::Shape { argument, reason })
 }
 
+/// Which of its last two axes the blocks of a matrix run along: the one whose neighbours touch.
+pub fn block_axis(matrix: &Matrix, k_axis: usize) -> usize {
+    let outer = ROWS + COLS - k_axis;
+    let is_contiguous = |axis: usize| matrix.strides[axis] == 1 && matrix.shape[axis] > 1;
+    if is_contiguous(outer) && !is_contiguous(k_axis) { outer } else { k_axis }
+}
+
 fn check_blocks(argument: Argument, matrix: &Matrix, k_axis: usize) -> Result<()> {
     let dtype = matrix.dtype();
     if !dtype.is_blocks() {
         return Ok(());
     }
+    let along = block_axis(matrix, k_axis);
     let whole = |count: u64| count.is_multiple_of(dtype.block_len());
-    if !whole(matrix.shape[k_axis]) {
-        return Err(Error::Blocks { argument, dtype, what: "K" });
-    }
-    if matrix.span() > 0 && matrix.strides[k_axis] != 1 {
-        let advice = match argument {
-            Argument::B => {
-                "describe weights that are stored as [N, K] as `Matrix::new(dtype, [N, K]).transposed()`"
-            }
-            _ => "it must be row-major",
+    if !whole(matrix.shape[along]) {
+        let what = match argument {
+            _ if along == k_axis => "K",
+            Argument::A => "M, along which it is contiguous,",
+            _ => "N, along which it is contiguous (weights stored [N, K] need `.transposed()`),",
         };
-        let reason =
-            format!("blocks of {dtype} run along K, so its stride along K must be 1: {advice}");
+        return Err(Error::Blocks { argument, dtype, what });
+    }
+    if matrix.span() > 0 && matrix.strides[along] != 1 {
+        let reason = format!("blocks of {dtype} need a stride of 1 along its rows or its columns");
         return Err(Error::Shape { argument, reason });
     }
-    if (0..6).any(|axis| axis != k_axis && matrix.shape[axis] > 1 && !whole(matrix.strides[axis])) {
+    if (0..6).any(|axis| axis != along && matrix.shape[axis] > 1 && !whole(matrix.strides[axis])) {
         return Err(Error::Blocks { argument, dtype, what: "strides" });
-    }
-    Ok(())
-}
-
-fn check_table(desc: &GemmDesc, argument: Argument, table: &Matrix) -> Result<()> {
-    let of = argument.owner();
-    let owner = &desc.matrices[of as usize];
-    if let (Argument::Sums, Some((sums, _))) = (argument, desc.sums) {
-        let (input, k_axis) = if sums == Sums::RowsOfA { (0, COLS) } else { (1, ROWS) };
-        let mut expected = desc.matrices[input].shape;
-        expected[k_axis] = 1;
-        let expected_here = &expected[6 - desc.matrices[input].shape().len().max(2)..];
-        let reason = || format!("it is {:?}, but the sums are {expected_here:?}", table.shape());
-        return if table.shape == expected {
-            Ok(())
-        } else {
-            Err(Error::Shape { argument, reason: reason() })
-        };
-    }
-    if !matches!(argument, Argument::Scale(_) | Argument::ZeroPoint(_)) {
-        return check_broadcast(argument, table, of, owner, 6);
-    }
-    check_broadcast(argument, table, of, owner, ROWS)?;
-    let names = [[Axis::M, Axis::K], [Axis::K, Axis::N], [Axis::M, Axis::N]][of as usize];
-    for (index, axis) in [ROWS, COLS].into_iter().zip(names) {
-        let (entries, extent) = (table.shape[index], owner.shape[index]);
-        if !extent.is_multiple_of(entries) {
-            return Err(Error::Group { argument, axis, entries, extent });
-        }
-        if owner.dtype().is_blocks()
-            && (argument == Argument::ZeroPoint(of) || (axis == Axis::K && entries > 1))
-        {
-            let reason = "blocks carry their own zero points, and their own scales along K".into();
-            return Err(Error::Shape { argument, reason });
-        }
     }
     Ok(())
 }

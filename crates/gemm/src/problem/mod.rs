@@ -9,6 +9,7 @@ mod normalise;
 mod overlap;
 mod quantizing;
 mod staging;
+mod tables;
 mod view;
 mod window;
 
@@ -52,6 +53,10 @@ pub struct Problem {
     pub originals: [Option<Original>; 2],
     /// Whether A is a copy in 8 bits, whose scales are the last table.
     pub has_quantized_copy: bool,
+    /// Whether the table of C's scales is an output.
+    pub computes_scales: bool,
+    /// Whether the main kernel leaves the epilogue to a reduction, even if K is not split.
+    pub defers_epilogue: bool,
 }
 
 impl Problem {
@@ -67,7 +72,7 @@ impl Problem {
         self.views.first_chunk().expect("a problem has A and B")
     }
 
-    /// The scales, the zero points, the bias and the post-ops' operands.
+    /// All the operands but A, B, C and `sum_ab`.
     pub fn tables(&self) -> &[View] {
         &self.views[Self::FIRST_TABLE..]
     }
@@ -86,7 +91,8 @@ impl Problem {
     /// What a size of this ranged axis must be a multiple of, to hold whole groups and blocks.
     pub fn granule(&self, range: Axis) -> u64 {
         let axes = (0..7).filter(|&axis| self.ranged[axis] == Some(range));
-        axes.flat_map(|axis| self.views.iter().map(move |view| view.groups[axis])).fold(1, lcm)
+        let whole = || self.views.iter().filter(|view| !view.may_end_short);
+        axes.flat_map(|axis| whole().map(move |view| view.groups[axis])).fold(1, lcm)
     }
 
     /// The widest vector of `view` along `axis` that one aligned load covers, in every window of
@@ -104,7 +110,19 @@ impl Problem {
 
     /// Whether sums are exact integers.
     pub fn is_integer(&self) -> bool {
-        !self.has_quantized_copy && self.inputs().iter().all(|view| view.dtype.is_integer())
+        let is_whole = |of: Of| self.matrix(of).dtype.is_integer() && !self.is_affine(of);
+        !self.has_quantized_copy && is_whole(Of::A) && is_whole(Of::B)
+    }
+
+    /// Whether an input has offsets or float zero points.
+    pub fn is_affine(&self, of: Of) -> bool {
+        self.loop_tables(of).any(|it| it.role != Argument::Scale(of) && !it.dtype.is_integer())
+    }
+
+    /// Whether a call writes to this operand.
+    pub fn writes(&self, argument: Argument) -> bool {
+        matches!(argument, Argument::C | Argument::Sums | Argument::Scratch)
+            || (self.computes_scales && argument == Argument::Scale(Of::C))
     }
 
     pub fn reads_c(&self) -> bool {
@@ -114,7 +132,8 @@ impl Problem {
     /// The most operands in the caller's buffers that one kernel may bind as writable.
     pub fn writable_operands(&self) -> usize {
         let in_buffers = self.views.iter().filter(|view| matches!(view.source, Source::Buffer(_)));
-        usize::from(self.sums.is_some()) + if self.aliased { in_buffers.count() } else { 1 }
+        let writable = in_buffers.filter(|view| self.aliased || self.writes(view.role));
+        usize::from(self.sums.is_some()) + writable.count()
     }
 
     /// The type of the accumulators that leave the main loop.
@@ -125,14 +144,19 @@ impl Problem {
     /// Of an integer product: the longest length of K over which no scale changes, nor a zero point
     /// if those count. Other products scale each element, so they have no such limit.
     pub fn k_group(&self, zero_points: bool) -> Option<u64> {
-        let counts = |view: &&View| zero_points || matches!(view.role, Argument::Scale(_));
+        let counts = |view: &&View| match view.role {
+            Argument::ZeroPoint(_) => zero_points,
+            role => matches!(role, Argument::Scale(_)),
+        };
         let groups = self.tables().iter().filter(counts).filter_map(|view| view.group(K));
         groups.reduce(gcd).filter(|_| self.is_integer())
     }
 
-    /// The scales and zero points of A or B that the main loop applies.
+    /// The scales, zero points and offsets of A or B that the main loop applies.
     pub fn loop_tables(&self, of: Of) -> impl Iterator<Item = &View> {
-        self.tables().iter().filter(move |view| view.in_main_loop() && view.role.owner() == of)
+        self.tables().iter().filter(move |view| {
+            view.role.is_grouped() && view.role.owner() == of && view.in_main_loop()
+        })
     }
 }
 

@@ -55,14 +55,16 @@ impl Problem {
         self.originals.iter().flatten().any(|original| original.terms == 2)
     }
 
-    /// The largest magnitude of a quantized input's codes, less any zero point. It is 1 for a float.
+    /// The largest magnitude of a quantized input's codes, less any integer zero point. It is 1 for a float.
     pub fn largest_code(&self, of: Of) -> u64 {
-        let range = |view: &View| view.dtype.integer_range();
-        let (low, high) = range(self.matrix(of)).unwrap_or_default();
-        let (zero_low, zero_high) =
-            self.table(Argument::ZeroPoint(of)).and_then(range).unwrap_or_default();
-        let of_integers = high.abs_diff(zero_low).max(low.abs_diff(zero_high)).max(1).into();
-        self.matrix(of).dtype.blocks().map_or(of_integers, |blocks| blocks.largest_code)
+        let dtype = self.matrix(of).dtype;
+        let zero_points = self.table(Argument::ZeroPoint(of)).map(|view| view.dtype);
+        match (dtype.integer_range(), zero_points.and_then(DType::integer_range)) {
+            (Some((low, high)), Some((zero_low, zero_high))) => {
+                high.abs_diff(zero_low).max(low.abs_diff(zero_high)).into()
+            }
+            _ => dtype.largest_code(),
+        }
     }
 
     /// How many terms of an integer product can be added in f32 without rounding.
@@ -87,11 +89,22 @@ impl Problem {
                 _ => is_narrow(other),
             }
         };
-        !self.is_integer() && allowed(Of::A, Of::B) && allowed(Of::B, Of::A)
+        let are_exact = self.is_exact_in_f16(Of::A) && self.is_exact_in_f16(Of::B);
+        are_exact || (!self.is_integer() && allowed(Of::A, Of::B) && allowed(Of::B, Of::A))
     }
 
-    /// Whether the main loop applies no scales or zero points to it.
-    fn is_bare(&self, of: Of) -> bool {
+    /// Whether it is minifloats that have no more than f16's 11 bits, even times their scales.
+    fn is_exact_in_f16(&self, of: Of) -> bool {
+        let significant_bits = |view: &View| view.dtype.mantissa_bits().unwrap_or(0) + 1;
+        let fits = |table: &View| {
+            table.role == Argument::Scale(of)
+                && significant_bits(table) + significant_bits(self.matrix(of)) <= 11
+        };
+        self.matrix(of).dtype.is_minifloat() && self.loop_tables(of).all(fits)
+    }
+
+    /// Whether the main loop applies no tables to it.
+    pub fn is_bare(&self, of: Of) -> bool {
         self.loop_tables(of).next().is_none()
     }
 }

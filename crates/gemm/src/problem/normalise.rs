@@ -1,6 +1,6 @@
 //! From a description to a [`Problem`] with as few axes as possible, the fast way round.
 
-use super::check::{MAX_EXTENT, axis_in_c, check};
+use super::check::{COLS, MAX_EXTENT, ROWS, axis_in_c, block_axis, check};
 use super::{BATCH_AXES, K, M, N, Problem, Source, View};
 use crate::describe::{Argument, Axis, GemmDesc, Matrix, Of, Sums, Table};
 use crate::error::Result;
@@ -25,33 +25,9 @@ impl Problem {
             ranged[axis_in_c(desc, axis).unwrap_or(K)] = Some(axis);
         }
 
-        let view = |(role, table): (Argument, Table)| {
-            let (matrix, of) = (table.matrix(), role.owner());
-            let dtype = matrix.dtype();
-            let (mut strides, mut groups) = ([0; 7], [1; 7]);
-            let axes = (0..BATCH_AXES).chain([[M, K], [K, N], [M, N]][of as usize]);
-            for (index, axis) in
-                axes.enumerate().filter(|&(index, _)| matrix.shape[index] > 1 && matrix.span() > 0)
-            {
-                let whole_blocks = dtype.is_blocks() && axis == K;
-                let blocks =
-                    if whole_blocks { 1 } else { matrix.strides[index] / dtype.block_len() };
-                strides[axis] = blocks * dtype.block_units();
-                groups[axis] = if whole_blocks {
-                    dtype.block_len()
-                } else {
-                    (extents[axis] / matrix.shape[index]).max(1)
-                };
-            }
-            let source = if matches!(table, Table::Host(_)) {
-                Source::Host(role)
-            } else {
-                Source::Buffer(role)
-            };
-            let aligned = role == Argument::Matrix(of) && !desc.unaligned[of as usize];
-            View { role, source, dtype, strides, groups, aligned }
-        };
-        let sums = desc.sums.map(|(sums, output)| {
+        let view = |(role, table): (Argument, Table)| described_view(desc, role, &table);
+        // Sums are of A as it is stored, which a kernel that permutes it does not see.
+        let sums = desc.sums.filter(|_| !desc.has(Argument::Permutation)).map(|(sums, output)| {
             let summed = if sums == Sums::RowsOfA { Argument::A } else { Argument::B };
             View {
                 source: Source::Buffer(Argument::Sums),
@@ -75,6 +51,8 @@ impl Problem {
             invariant: desc.invariant,
             originals: [None; 2],
             has_quantized_copy: false,
+            computes_scales: desc.computes_scales,
+            defers_epilogue: false,
         }
     }
 
@@ -138,7 +116,8 @@ impl Problem {
             Some(weights) => weights == Of::A,
             None => row_stride < col_stride,
         };
-        if gains && !self.invariant {
+        // Scales are computed along the rows of C.
+        if gains && !self.invariant && !self.computes_scales {
             self.transpose();
         }
         self
@@ -149,6 +128,7 @@ impl Problem {
         let (count, length) = (self.extents[outer], self.extents[inner]);
         let continues = |view: &View| match length {
             _ if inner >= M && !view.axes().contains(&inner) => view.strides[outer] == 0,
+            _ if !length.is_multiple_of(view.groups[inner]) => false,
             1 => true,
             _ => view.strides[outer] == view.reach(inner, length),
         };
@@ -176,11 +156,49 @@ impl Problem {
         self.swap_axes(M, N);
         self.views.swap(0, 1);
         for view in self.views.iter_mut().chain(&mut self.sums) {
-            if let Argument::Matrix(of) | Argument::Scale(of) | Argument::ZeroPoint(of) =
-                &mut view.role
+            if let Argument::Matrix(of)
+            | Argument::Scale(of)
+            | Argument::ZeroPoint(of)
+            | Argument::Offset(of) = &mut view.role
             {
                 *of = [Of::B, Of::A, Of::C][*of as usize];
             }
         }
     }
+}
+
+fn described_view(desc: &GemmDesc, role: Argument, table: &Table) -> View {
+    let (matrix, of) = (table.matrix(), role.owner());
+    let dtype = matrix.dtype();
+    let source =
+        if matches!(table, Table::Host(_)) { Source::Host(role) } else { Source::Buffer(role) };
+    let mut view = View {
+        aligned: role == Argument::Matrix(of) && !desc.unaligned[of as usize],
+        may_end_short: matches!(table, Table::Groups(..)),
+        precedes_offset: role == Argument::Scale(of) && desc.has(Argument::Offset(of)),
+        is_permuted: role == Argument::A && desc.has(Argument::Permutation),
+        ..View::scalar(role, source, dtype)
+    };
+    if matrix.span() == 0 {
+        return view;
+    }
+
+    let axes = (0..BATCH_AXES).chain([[M, K], [K, N], [M, N]][of as usize]);
+    let groups = [1; BATCH_AXES].into_iter().chain(table.groups(&desc.matrices[of as usize]));
+    let blocks_along =
+        dtype.is_blocks().then(|| block_axis(&matrix, if of == Of::A { COLS } else { ROWS }));
+    for (index, (axis, group)) in axes.zip(groups).enumerate() {
+        (view.strides[axis], view.groups[axis]) = match matrix.shape[index] {
+            1 => (0, 1),
+            _ if blocks_along == Some(index) => (dtype.block_units(), dtype.block_len()),
+            _ => (matrix.strides[index] / dtype.block_len() * dtype.block_units(), group.max(1)),
+        };
+    }
+    if role == Argument::Scale(Of::C) && desc.computes_scales {
+        // Even a row's only scale has a group, which nothing may cut or extend.
+        view.strides[N] = view.strides[N].max(1);
+        view.groups[N] = table.computed_group(&desc.matrices[2]);
+        view.may_end_short |= matrix.shape[COLS] == 1;
+    }
+    view
 }

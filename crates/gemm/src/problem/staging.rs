@@ -22,6 +22,8 @@ pub struct Prepare {
     /// The target's lines, and the axis that is contiguous along them.
     pub axes: [usize; 2],
     pub rewrite: Rewrite,
+    /// The permutation through which the source is read, if it has one.
+    pub permutation: Option<View>,
     /// The bytes of the target, and of its ranges or scales.
     pub bytes: [u64; 2],
 }
@@ -89,6 +91,7 @@ impl Prepare {
             target,
             axes,
             rewrite: Rewrite::Repack,
+            permutation: None,
             bytes: [dtype.bytes(length), 0],
         }
     }
@@ -149,7 +152,7 @@ impl Staged {
             let view = problem.matrix(of);
             // SIMT stores a K-major B one word at a time, and is a tenth slower for it.
             let turn = of == Of::B && extents[M] >= 256 && !problem.narrows_as_it_is();
-            let k_major = (view.is_k_major() && !turn) || problem.is_integer();
+            let k_major = (view.is_k_major() && !turn) || problem.is_integer() || view.is_permuted;
             let along = view.axes()[usize::from(k_major)];
             let wide =
                 view.aligned_width(along, problem.extents[along]) == view.dtype.widest_vector();
@@ -197,7 +200,14 @@ impl Staged {
         repacks & !implied == self.repacks & !implied
     }
 
-    fn add(&mut self, prepare: Prepare) {
+    fn add(&mut self, mut prepare: Prepare) {
+        if prepare.source.is_permuted {
+            prepare.permutation = self.problem.table(Argument::Permutation).copied();
+            // Only the range guard reads an input again once it has been copied.
+            if !matches!(prepare.rewrite, Rewrite::Narrow(_)) {
+                self.problem.views.retain(|view| view.role != Argument::Permutation);
+            }
+        }
         let index = prepare.source.role.owner() as usize;
         self.problem.views[index] = prepare.target;
         match prepare.rewrite {

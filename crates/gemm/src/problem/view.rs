@@ -2,7 +2,7 @@
 
 use super::{BATCH_AXES, Extents, K, M, N, power_of_two_in};
 use crate::describe::{Argument, Of, ScratchKey};
-use crate::format::DType;
+use crate::format::{Codebook, DType};
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct View {
@@ -16,6 +16,12 @@ pub struct View {
     pub groups: Extents,
     /// Whether it starts on a 16-byte boundary.
     pub aligned: bool,
+    /// Of a table: whether its last group along an axis may be short.
+    pub may_end_short: bool,
+    /// Of a scale: whether an offset is added after it, so that it cannot wait for the epilogue.
+    pub precedes_offset: bool,
+    /// Of an input: whether it is read through the problem's permutation of K.
+    pub is_permuted: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -26,9 +32,25 @@ pub enum Source {
     Scratch(ScratchKey),
     /// The plan's constant 1.
     One,
+    Codebook(Codebook),
 }
 
 impl View {
+    /// One aligned element.
+    pub fn scalar(role: Argument, source: Source, dtype: DType) -> Self {
+        Self {
+            role,
+            source,
+            dtype,
+            strides: [0; 7],
+            groups: [1; 7],
+            aligned: true,
+            may_end_short: false,
+            precedes_offset: false,
+            is_permuted: false,
+        }
+    }
+
     /// An aligned view of scratch, dense over `axes`, innermost first, with each line padded to a
     /// multiple of `pad`. Also gives its length in elements.
     pub fn packed(
@@ -45,24 +67,14 @@ impl View {
             length =
                 length.saturating_mul(extents[axis].next_multiple_of(if i == 0 { pad } else { 1 }));
         }
-        (
-            Self {
-                role,
-                source: Source::Scratch(key),
-                dtype,
-                strides,
-                groups: [1; 7],
-                aligned: true,
-            },
-            length,
-        )
+        (Self { strides, ..Self::scalar(role, Source::Scratch(key), dtype) }, length)
     }
 
     /// The caller's name for it, if it is the caller's. After A and B are exchanged, that is not its role.
     pub fn argument(&self) -> Option<Argument> {
         match self.source {
             Source::Buffer(argument) | Source::Host(argument) => Some(argument),
-            Source::Scratch(_) | Source::One => None,
+            Source::Scratch(_) | Source::One | Source::Codebook(_) => None,
         }
     }
 
@@ -83,15 +95,24 @@ impl View {
     /// Whether the main loop reads it. Scales that are constant along K wait for the epilogue.
     pub fn in_main_loop(&self) -> bool {
         match self.role {
-            Argument::Matrix(of) | Argument::ZeroPoint(of) => of != Of::C,
-            _ => self.strides[K] != 0,
+            Argument::Matrix(of) | Argument::ZeroPoint(of) | Argument::Offset(of) => of != Of::C,
+            Argument::Permutation => true,
+            _ => self.strides[K] != 0 || self.precedes_offset,
         }
     }
 
     /// Of A or B: whether neighbours along K lie closer than neighbours along the other axis.
     pub fn is_k_major(&self) -> bool {
         let [outer, k] = self.axes().map(|axis| self.strides[axis]);
-        self.dtype.is_blocks() || outer == 0 || if k == 0 { outer != 1 } else { k <= outer }
+        match self.dtype.is_blocks() {
+            true => self.groups[self.axes()[0]] == 1,
+            false => outer == 0 || if k == 0 { outer != 1 } else { k <= outer },
+        }
+    }
+
+    /// Of A or B: the axis along which its neighbours lie closest, and any blocks run.
+    pub fn major_axis(&self) -> usize {
+        self.axes()[usize::from(self.is_k_major())]
     }
 
     /// The distance from its first entry to the entry at `point`, saturating.
@@ -130,7 +151,7 @@ impl View {
     /// The widest vector along `axis` that one aligned load or store covers everywhere, in elements.
     /// `cuts` is the bitwise OR of the places where that axis ends or is cut.
     pub fn aligned_width(&self, axis: usize, cuts: u64) -> u64 {
-        if !self.aligned || self.strides[axis] != 1 || self.dtype.is_blocks() {
+        if !self.aligned || self.strides[axis] != 1 || self.dtype.is_blocks() || self.is_permuted {
             return 1;
         }
         let others = (0..7).filter(|&other| other != axis).map(|other| self.strides[other]);

@@ -1,6 +1,7 @@
 //! Cutting a product into windows, each of which fits the device's bindings.
 
 use super::{Extents, K, Problem, Source, View, gcd, lcm};
+use crate::describe::Argument;
 use crate::error::{Error, Result};
 
 /// Cuts along a contiguous axis stay on multiples of this where they can, to keep wide loads.
@@ -86,6 +87,7 @@ impl Problem {
     }
 
     /// About half of `length`, such that no window holds part of one group and part of another.
+    /// Blocks, groups whose scale is computed and a K that is permuted are never cut.
     pub fn shorter(&self, axis: usize, length: u64) -> Option<u64> {
         let groups = || self.views.iter().filter_map(|view| view.group(axis));
         let whole_groups = groups().fold(1, lcm);
@@ -95,11 +97,12 @@ impl Problem {
 
         let inside_groups = groups().filter(|&group| group > 1).fold(length, gcd);
         let divisors = [inside_groups, if length.is_multiple_of(2) { length / 2 } else { 1 }];
-        let block = if axis == K {
-            self.views.iter().map(|view| view.dtype.block_len()).fold(1, lcm)
-        } else {
-            1
+        let uncut = |view: &View| match view.role {
+            Argument::Permutation if axis == K => length,
+            role if view.dtype.is_blocks() || self.writes(role) => view.groups[axis],
+            _ => 1,
         };
+        let block = self.views.iter().map(uncut).fold(1, lcm);
         let fits = |shorter: &u64| *shorter < length && shorter.is_multiple_of(block);
         halves.find(fits).or(divisors.into_iter().find(fits))
     }

@@ -7,7 +7,7 @@ use wgemm_catalog::{
 };
 
 use super::reservations::{has_reservations, reservation};
-use super::suitability::{entries, refusal_of_copies};
+use super::suitability::{entries, refusal_of_stages};
 use super::{Pace, Route};
 use crate::capabilities::Capabilities;
 use crate::describe::GemmDesc;
@@ -236,7 +236,7 @@ impl Planner {
     fn route_index(&self, routes: &[Route], id: AlgorithmId) -> Result<usize, Rejection> {
         let entry = self.catalog.entry(id.entry).ok_or(Rejection::UnknownEntry)?;
         let serves = |Route { staged, .. }: &Route| {
-            staged.answers_to(id.repacks) && refusal_of_copies(entry, &staged.problem).is_none()
+            staged.answers_to(id.repacks) && refusal_of_stages(entry, &staged.problem).is_none()
         };
         routes.iter().rposition(serves).ok_or(Rejection::UnknownRoute)
     }

@@ -8,7 +8,7 @@ use crate::capabilities::Capabilities;
 use crate::describe::{Argument, Of, ScratchKey};
 use crate::error::{Error, Result, within};
 use crate::kernels::mainloop::{Entry, MainLoop, UNSPLIT_K};
-use crate::kernels::{Fetch, PREPARE_THREADS, Preparation};
+use crate::kernels::{Fetch, LEVELS_BYTES, PREPARE_THREADS, Preparation, has_levels};
 use crate::problem::{
     BATCH_AXES, Extents, K, M, N, Prepare, Problem, Source, Staged, View, Window, batches,
     longest_line,
@@ -40,6 +40,8 @@ pub struct Route {
     streamed: u64,
     room: u64,
     align: u64,
+    /// The workgroup memory that a main loop may take.
+    workgroup_bytes: u32,
     /// The scratch that `sum_ab` needs, which shares ours.
     least_scratch: u64,
     /// How an invariant product must be added up.
@@ -65,6 +67,13 @@ impl Route {
         least_scratch: u64,
     ) -> Result<Vec<Self>> {
         let new = |staged| Self::new(staged, capabilities, least_scratch);
+        if problem.computes_scales && !problem.defers_epilogue {
+            // Only the naive kernel and the reduction have whole groups of C among their threads.
+            let deferring = Problem { defers_epilogue: true, ..problem.clone() };
+            let others = Self::all(&deferring, extents, capabilities, least_scratch);
+            let fused = new(Staged::direct(problem, extents))?;
+            return Ok([fused].into_iter().chain(others.into_iter().flatten()).collect());
+        }
         let mut routes = vec![new(Staged::direct(problem, extents))?];
         if extents[K] > 0 && capabilities.threads() >= PREPARE_THREADS {
             let room = capabilities.binding_room(1);
@@ -94,20 +103,13 @@ impl Route {
     fn new(staged: Staged, capabilities: &Capabilities, least_scratch: u64) -> Result<Self> {
         let Staged { problem, extents, .. } = &staged;
         let room = capabilities.binding_room(problem.writable_operands());
-        // A copied input is bound as it was too, and with its lines' ranges.
-        let beside_views = 2 * problem.originals.iter().flatten().count();
-        let bindings = capabilities.bindings().saturating_sub(beside_views);
+        let bindings = capabilities.bindings().saturating_sub(bindings_beside_views(problem));
         let gathered = gathered(problem, extents, bindings)?;
         let window = problem.fit(extents, room, &gathered)?;
 
         let widths = [Of::A, Of::B].map(|of| {
             let view = problem.matrix(of);
-            problem.aligned_width(
-                view,
-                view.axes()[usize::from(view.is_k_major())],
-                extents,
-                &window,
-            )
+            problem.aligned_width(view, view.major_axis(), extents, &window)
         });
         let operands = [Of::A, Of::B].map(|of| {
             let view = problem.matrix(of);
@@ -133,12 +135,16 @@ impl Route {
             output_bytes: problem.matrix(Of::C).dtype.element_bytes(),
         };
         let fetches = problem.inputs().each_ref().map(|view| {
-            let along = view.axes()[usize::from(view.is_k_major())];
             match widths[view.role.owner() as usize] >= 4 || view.dtype.is_blocks() {
                 true => Fetch::Contiguous,
-                false => Fetch::without_alignment(view, along),
+                false => Fetch::without_alignment(view, view.major_axis()),
             }
         });
+        let has_levels = problem.inputs().iter().any(|view| has_levels(view.dtype));
+        let workgroup_bytes = capabilities
+            .limits
+            .max_compute_workgroup_storage_size
+            .saturating_sub(if has_levels { LEVELS_BYTES } else { 0 });
         let route = Self {
             slice_length: partials(problem, &window).1,
             k_windows: Window::count(extents, &window, K..7).max(1),
@@ -151,6 +157,7 @@ impl Route {
             fetches,
             room,
             align: capabilities.piece_align(),
+            workgroup_bytes,
             least_scratch,
             summation: None,
         };
@@ -172,12 +179,12 @@ impl Route {
         let (problem, k_windows) = (&self.staged.problem, self.k_windows);
         let slices = Some(k_windows * u64::from(slices)).filter(|&slices| slices <= MAX_SLICES)?;
         let (mut window, mut length) = (self.window, self.slice_length);
+        let is_forced = k_windows > 1 || window[K] > UNSPLIT_K || problem.defers_epilogue;
+        let has_partials = slices > 1 || problem.defers_epilogue;
         let partial_bytes =
-            |length: u64| if slices == 1 { 0 } else { length.saturating_mul(4 * slices) };
+            |length: u64| if has_partials { length.saturating_mul(4 * slices) } else { 0 };
         while partial_bytes(length) > MAX_PARTIALS.min(self.room) {
-            let axis = (0..K)
-                .max_by_key(|&axis| window[axis])
-                .filter(|_| k_windows > 1 || window[K] > UNSPLIT_K)?;
+            let axis = (0..K).max_by_key(|&axis| window[axis]).filter(|_| is_forced)?;
             window[axis] = problem.shorter(axis, window[axis])?;
             length = partials(problem, &window).1;
         }
@@ -206,7 +213,8 @@ impl Route {
         let once = (0..BATCH_AXES)
             .chain([sums.axes()[0]])
             .all(|axis| extents[axis] == 1 || sums.strides[axis] != 0);
-        let fits = problem.views.len() < bindings && sums.bytes(extents) <= self.room;
+        let fits = problem.views.len() + bindings_beside_views(problem) < bindings
+            && sums.bytes(extents) <= self.room;
         (as_stored && problem.loop_tables(of).next().is_none() && whole && once && fits)
             .then_some(sums)
     }
@@ -259,7 +267,7 @@ impl catalog::Route<&'static dyn MainLoop> for Route {
         }
         let prepares = &self.staged.prepares;
         let pieces = cut.pieces().into_iter().chain(self.prepared_pieces());
-        let launches_per_window = u64::from(cut.slices > 1) + self.gathered.len() as u64;
+        let launches_per_window = u64::from(cut.partial_bytes > 0) + self.gathered.len() as u64;
         Some(Stages {
             launches: (windows * launches_per_window) as u32 + prepares.len() as u32,
             traffic: 2 * windows * (cut.partial_bytes + cut.gathered_bytes),
@@ -269,8 +277,12 @@ impl catalog::Route<&'static dyn MainLoop> for Route {
     }
 
     fn model(&self, entry: &Entry) -> Result<Coefficients, &'static str> {
+        let extra_bytes = entry.payload.extra_workgroup_bytes(&self.staged.problem);
         match suitability::refusal(entry, &self.staged, self.summation) {
             Some(reason) => Err(reason),
+            None if entry.shape.workgroup_bytes + extra_bytes > self.workgroup_bytes => {
+                Err("its workgroup memory has no room for what this format adds")
+            }
             None => {
                 Ok(suitability::adjusted(entry, &self.staged.problem, &self.summary, self.fetches))
             }
@@ -307,6 +319,12 @@ fn partials(problem: &Problem, window: &Extents) -> (View, u64) {
     View::packed(Argument::C, ScratchKey::Partials, problem.accumulator_type(), window, &[N, M], 4)
 }
 
+/// A copied input is bound as it was too, and with its lines' ranges. Some formats bind a codebook.
+fn bindings_beside_views(problem: &Problem) -> usize {
+    let codebooks = problem.inputs().iter().filter_map(|view| view.dtype.codebook());
+    2 * problem.originals.iter().flatten().count() + codebooks.count()
+}
+
 /// The smallest of the epilogue's operands, as many as must share a binding.
 fn gathered(problem: &Problem, extents: &Extents, bindings: usize) -> Result<Vec<usize>> {
     let bound = || {
@@ -317,7 +335,7 @@ fn gathered(problem: &Problem, extents: &Extents, bindings: usize) -> Result<Vec
         return Ok(Vec::new());
     }
     let mut movable: Vec<usize> = bound()
-        .filter(|&i| i >= Problem::FIRST_TABLE && !problem.views[i].in_main_loop())
+        .filter(|&i| !problem.views[i].in_main_loop() && !problem.writes(problem.views[i].role))
         .collect();
     if movable.len() <= needed - bindings {
         let value = (needed - movable.len() + usize::from(!movable.is_empty())) as u64;

@@ -35,7 +35,7 @@ pub fn refusal(
     let order = || entry.payload.invariant_order(&staged.problem);
     if staged.extents[K] == 0 && entry.id != NAIVE {
         Some("K is zero")
-    } else if let Some(reason) = refusal_of_copies(entry, &staged.problem) {
+    } else if let Some(reason) = refusal_of_stages(entry, &staged.problem) {
         Some(reason)
     } else if summation.is_some_and(|summation| order() != Some(summation.order)) {
         Some("it does not add in the one order that this invariant product has")
@@ -44,12 +44,14 @@ pub fn refusal(
     }
 }
 
-/// Why an entry cannot read the narrower copies that `problem` has, or needs one that it lacks.
-pub fn refusal_of_copies(entry: &Entry, problem: &Problem) -> Option<&'static str> {
+/// Why an entry does not suit the stages that `problem` has around its main kernel.
+pub fn refusal_of_stages(entry: &Entry, problem: &Problem) -> Option<&'static str> {
     if problem.has_copies() && !entry.payload.uses_matrices() {
         Some("copies in f16 are for matrix units")
     } else if problem.has_quantized_copy != entry.payload.takes_quantized_copy() {
         Some("only packed entries take activations that `Math::Int8` has quantized, and only those")
+    } else if problem.computes_scales && problem.defers_epilogue == (entry.id == NAIVE) {
+        Some("the plain entry computes C's scales itself, and the others leave that to a reduction")
     } else {
         None
     }

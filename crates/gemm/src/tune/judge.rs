@@ -16,6 +16,8 @@ const ALIGNMENT: u64 = 32;
 /// A post-op such as a comparison turns a difference in rounding into a large one, for an element
 /// in this many at most.
 const OUTLIER_RARITY: usize = 500;
+/// A computed scale that rounds the other way changes all of its group, which is commoner.
+const RESCALED_RARITY: usize = 8;
 
 impl Engine {
     /// As [`Self::plan_async`], after running the chosen kernels beside the naive one on random data
@@ -139,19 +141,27 @@ impl<'a> Judge<'a> {
         let changed = || after.iter().zip(before).filter(|(after, before)| after != before);
         let finite = || changed().map(|(after, _)| after.abs()).filter(|value| value.is_finite());
         let typical = finite().sum::<f32>() / finite().count().max(1) as f32;
-        // Quantized weights may be decoded in f16, and integers may round to either side of a tie.
+        // Quantized weights may be decoded in f16, and narrow types may round to either side of a tie.
         let rounding = if desc.math == Math::Int8 { 0.05 } else { 0.01 };
-        let slack = rounding * typical + f32::from(desc.matrices[2].dtype().is_integer());
+        let c = desc.matrices[2].dtype();
+        let [least_step, relative_step] = match c.minifloat() {
+            Some(it) => [it.fraction_bits(), it.mantissa_bits].map(|bits| 0.5f32.powi(bits as i32)),
+            None => [f32::from(c.is_integer()), 0.01],
+        };
+        let slack = rounding * typical + least_step;
         let agrees = |i: usize| {
             let (got, expected) = (got[i], after[i]);
-            (got - expected).abs() <= slack + 0.01 * expected.abs()
+            (got - expected).abs() <= slack + relative_step * expected.abs()
                 || got == expected
                 || (got.is_nan() && expected.is_nan())
                 // A kernel that fuses `sum_ab` writes only the corner's lines.
                 || (*argument == Argument::Sums && got == before[i])
         };
-        let outliers =
-            if desc.post_ops.is_empty() { 0 } else { changed().count() / OUTLIER_RARITY };
+        let outliers = match desc.computes_scales {
+            true => changed().count() / RESCALED_RARITY,
+            false if desc.post_ops.is_empty() => 0,
+            false => changed().count() / OUTLIER_RARITY,
+        };
         let wrong = (0..got.len()).filter(|&i| !agrees(i)).nth(outliers)?;
         Some(format!("it gave {} for {} in {argument}", got[wrong], after[wrong]))
     }

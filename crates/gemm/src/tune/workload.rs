@@ -37,10 +37,13 @@ impl<'a> Workload<'a> {
         let operand = |(argument, table): (Argument, Table)| {
             let (matrix, dtype) = (table.matrix(), table.matrix().dtype());
             let size = dtype.bytes(matrix.span() + desc.typical_offset(argument));
-            let pattern = pattern(runtime, dtype, matches!(argument, Argument::Scale(_)))?;
+            let pattern = match argument {
+                Argument::Permutation => shuffled_indices(runtime, matrix.span())?,
+                _ => pattern(runtime, dtype, matches!(argument, Argument::Scale(_)))?,
+            };
             Ok(Operand { argument, dtype, buffer: filled(runtime, size, &pattern)?, pattern })
         };
-        let in_buffers = desc.operands().filter(|(_, table)| matches!(table, Table::Buffer(_)));
+        let in_buffers = desc.operands().filter(|(_, table)| !matches!(table, Table::Host(_)));
         let operands = runtime.capture_async(|_| in_buffers.map(operand).collect::<Result<_>>());
         Ok(Self { runtime, desc, operands: operands.await??, copies_of_b: Vec::new() })
     }
@@ -82,11 +85,9 @@ impl<'a> Workload<'a> {
         others.chain([self.args()]).map(|args| plan.bind(&args)).collect()
     }
 
-    /// Puts C and `sum_ab` back as they began.
+    /// Puts the outputs back as they began.
     pub fn reset_outputs(&self) -> Result<()> {
-        let is_output =
-            |operand: &&Operand| matches!(operand.argument, Argument::C | Argument::Sums);
-        let mut outputs = self.operands.iter().filter(is_output);
+        let mut outputs = self.operands.iter().filter(|it| self.desc.writes(it.argument));
         outputs.try_for_each(|output| fill(self.runtime, &output.buffer, &output.pattern))
     }
 
@@ -95,6 +96,12 @@ impl<'a> Workload<'a> {
         let &Operand { dtype, ref buffer, .. } = self.operand(output);
         let end = dtype.bytes(self.desc.typical_offset(output) + span).max(1).next_multiple_of(4);
         let bytes = self.runtime.download::<u8>(buffer.slice(..end)).await?;
+        if let Some(minifloat) = dtype.minifloat() {
+            let bits = dtype.unit_bits() as usize;
+            let elements = |byte: u8| (0..8).step_by(bits).map(move |shift| byte >> shift);
+            let elements = bytes.into_iter().flat_map(elements);
+            return Ok(elements.map(|element| minifloat.decode(element.into())).collect());
+        }
         let value = |element: &[u8]| match dtype {
             DType::F32 => bytemuck::pod_read_unaligned(element),
             DType::F16 => bytemuck::pod_read_unaligned::<f16>(element).to_f32(),
@@ -136,12 +143,24 @@ pub fn pattern(runtime: &Runtime, dtype: DType, scales: bool) -> Result<wgpu::Bu
             DType::F16 => bytemuck::cast([float(), float()].map(f16::from_f32)),
             DType::BF16 => bytemuck::cast([float(), float()].map(bf16::from_f32)),
             DType::S32 => random.u32(0..8),
+            // Each byte is a scale near 1, wherever it falls.
+            DType::E8M0 | DType::MXFP4 => random.u32(..) & 0x0303_0303 | 0x7C7C_7C7C,
+            // Both signs, from about 1/8 to 1.
+            DType::F8E4M3 => random.u32(..) & 0x9797_9797 | 0x2020_2020,
+            DType::F8E5M2 => random.u32(..) & 0x8B8B_8B8B | 0x3030_3030,
             // Wherever a block's scale falls, it is a small, finite f16.
             _ if dtype.is_blocks() => random.u32(..) & 0x83FF_83FF | 0x2000_2000,
             _ => random.u32(..),
         }
     };
     Ok(runtime.upload(&Vec::from_iter((0..PATTERN_WORDS).map(|_| word())))?)
+}
+
+/// A permutation of `length` indices, or of as many as a pattern has room for.
+fn shuffled_indices(runtime: &Runtime, length: u64) -> Result<wgpu::Buffer> {
+    let mut indices = Vec::from_iter(0..length.clamp(1, PATTERN_WORDS as u64) as u32);
+    fastrand::Rng::with_seed(0).shuffle(&mut indices);
+    Ok(runtime.upload(&indices)?)
 }
 
 /// A buffer of `size` bytes that repeats `pattern`.

@@ -1,15 +1,6 @@
 // Stores and loads quads of an output whose elements are narrower than a word. The rest of a word may
 // be another thread's element, or bytes that are not the output's at all, so atomics change only ours.
 
-fn store_masked(word: u32, mask: u32, bits: u32) {
-    if mask == 0xFFFFFFFFu {
-        atomicStore(&binding[word], bits);
-    } else {
-        atomicAnd(&binding[word], ~mask);
-        atomicOr(&binding[word], bits);
-    }
-}
-
 fn store_quad(tile: Tile, at: vec2u, bits: vec4u) {
     let index = indices(tile, at);
     let words = index / LANES;

@@ -15,7 +15,7 @@ fn store_quad(tile: Tile, at: vec2u, bits: vec4u) {
     } else if BITS == 16u {
         store(quad_index(tile, at), pack_halves(bits).xyxy);
     } else {
-        store(quad_index(tile, at), vec4u(bits.x | (bits.y << 8u) | (bits.z << 16u) | (bits.w << 24u)));
+        store(quad_index(tile, at), vec4u(pack_bytes(bits)));
     }
 }
 

@@ -1,5 +1,5 @@
-// What ggml's formats of 32 weights in nibbles share. A block is a header of HEADER_BYTES, and then 16 bytes
-// with weights 0..16 in their low nibbles, and 16..32 in their high ones.
+// What ggml's formats with nibbles 16 apart share. A block is a header of HEADER_BYTES, and then 16 bytes for
+// each 32 weights, with weights 0..16 in their low nibbles, and 16..32 in their high ones.
 
 const DISTINCT_QUADS = 4u;
 const CODE_BYTES = min(PIECE_WIDTH, 16u);
@@ -8,18 +8,12 @@ const LONGEST_RANGE = HEADER_BYTES + CODE_BYTES;
 alias Block = HeaderAndCodes;
 
 fn fetch_block(at: u32, j: u32) -> Block {
-    return fetch_header_and_codes(at, HEADER_BYTES, j % 16u, CODE_BYTES);
-}
-
-// The header starts with the scale d, and then m if there is one. A minimum is subtracted, and m is added.
-fn block_factors(block: Block, j: u32, piece: u32) -> vec2f {
-    let d_and_m = unpack2x16float(word_at(block.header, 0u));
-    return vec2f(d_and_m.x, select(0.0, -d_and_m.y, HAS_MINIMUMS));
+    return fetch_header_and_codes(at, HEADER_BYTES, j / 32u * 16u + j % 16u, CODE_BYTES);
 }
 
 // The nibbles of quad `q`, each at the bottom of its byte.
 fn nibbles_of(block: Block, j: u32, q: u32) -> u32 {
-    return word_of_codes(block, HEADER_BYTES, 4u * q % 16u) >> ((j + 4u * q) / 16u * 4u);
+    return word_of_codes(block, HEADER_BYTES, 4u * q % 16u) >> (quad_in_sub_block(j, 0u, q) / 4u * 4u);
 }
 
 // Where a code is only its nibble, a piece of 32 takes the same words twice, with no shift. The second

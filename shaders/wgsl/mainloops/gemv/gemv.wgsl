@@ -2,6 +2,7 @@
 // cache. `grid.wgsl` lays out the threads.
 
 const PIECE_DEPTH = DEPTH / B_PIECES;
+const K_IS_WHOLE_BLOCKS = B_IS_BLOCKS && B_K_MAJOR;
 const A_VECTORS = PIECE_DEPTH / A_VECTOR_WIDTH;
 
 // What one piece of a register tile meets of A.
@@ -97,7 +98,11 @@ fn add_piece(tile: Tile, sums: PieceSums, piece: u32, k: u32) {
                 b_factors_of(register_tile[column + 2u], piece),
                 b_factors_of(register_tile[column + 3u], piece),
             ));
-            accumulator += sums.products[index] * factors[0];
+            var products = sums.products[index];
+            if B_IS_BLOCKS && B_CODES_ARE_E2M1 {
+                products = product_first(products, vec4f(power_of_two(E2M1_BIAS_GAP)));
+            }
+            accumulator += products * factors[0];
             if B_HAS_MINIMUMS {
                 accumulator -= sums.of_rows[index / COLUMN_QUADS] * factors[1];
             }
@@ -130,8 +135,8 @@ fn multiply(tile: Tile, fetched: FetchedTile, k: u32, k_guard: bool) {
 fn accumulate(tile: Tile) {
     var k = tile.k_begin + grid_place().y * DEPTH;
 
-    // K is a whole number of blocks, so those need no guard along K, and no loop of their own without it.
-    if !B_IS_BLOCKS {
+    // Whole blocks need no guard along K, and no loop of their own without it.
+    if !K_IS_WHOLE_BLOCKS {
         // This loop fetches IN_FLIGHT register tiles before it uses one, to keep memory busy.
         const REACH = (IN_FLIGHT - 1u) * STRIDE + DEPTH;
         let columns_are_inside = tile.corner.y + (grid_place().x + 1u) * COLUMNS <= tile.bounds.y;
@@ -150,6 +155,6 @@ fn accumulate(tile: Tile) {
         }
     }
     for (; k < tile.k_end; k += STRIDE) {
-        multiply(tile, fetch_register_tile(tile, k, !B_IS_BLOCKS, true), k, !B_IS_BLOCKS);
+        multiply(tile, fetch_register_tile(tile, k, !K_IS_WHOLE_BLOCKS, true), k, !K_IS_WHOLE_BLOCKS);
     }
 }

@@ -58,7 +58,7 @@ fn accumulate(tile: Tile) {
     var next = fetch_k_tile(tile, tile.k_begin);
     for (var k = tile.k_begin; k < tile.k_end; k += TILE_K) {
         var current = next;
-        if B_IS_FLOAT {
+        if B_HAS_NAN {
             // Past the end of K, A is zero. So B need only be finite, which nothing but floats can fail to be.
             if k + TILE_K > tile.k_end {
                 #pragma unroll

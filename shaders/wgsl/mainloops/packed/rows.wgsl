@@ -42,7 +42,10 @@ fn multiply_group(tile: Tile, first: u32, j: u32) {
     #pragma unroll
     for (var r = 0u; r < TILE_M; r++) {
         // Where two threads share a group of A, each takes half of its sum.
-        let of_a = unpack_scale_and_sum(rows[r][first].scale.x) * vec2f(1.0, f32(GROUP_SLOTS) / 2.0);
+        var of_a = unpack_scale_and_sum(rows[r][first].entries.scale.x) * vec2f(1.0, f32(GROUP_SLOTS) / 2.0);
+        if NEEDS_SLOT_SUMS {
+            of_a.y = slot_sum(a_slot_codes(tile, rows[r][first], 0u, false));
+        }
         let index = r * COLUMN_QUADS + j;
         let before = accumulators[index / ROUND_QUADS][index % ROUND_QUADS];
         accumulators[index / ROUND_QUADS][index % ROUND_QUADS] = add_scaled_dots(before, sums[r], of_a, by_column[0], by_column[1]);

@@ -21,7 +21,7 @@ fn store_factors(tile: Tile, vector: Unpacked, slot: u32, at: vec2u) {
     let index = vec3u(at.y / FACTOR_LENGTH, at.x / 4u, at.x % 4u);
     if AXIS == 0u {
         // Past the end of K the codes are zeros, and so must their sum be.
-        shared_scales[index.x][index.y][index.z] = select(vector.scale.x, pack_scale_and_sum(0.0, 0.0), vector.valid == 0u);
+        shared_scales[index.x][index.y][index.z] = select(vector.entries.scale.x, pack_scale_and_sum(0.0, 0.0), vector.valid == 0u);
     } else {
         let factors = bitcast<vec2u>(slot_factors(tile, vector, slot));
         shared_scales[index.x][index.y][index.z] = factors.x;

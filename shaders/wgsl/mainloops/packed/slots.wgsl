@@ -20,15 +20,12 @@ fn slot_codes(tile: Tile, vector: Unpacked, slot: u32, k_guard: bool) -> vec4u {
     return words;
 }
 
-// For weights: the scale, and then a block's minimum, or else what to take from each byte.
+// For weights: the scale, and then any minimum, or else what to take from each byte.
 fn slot_factors(tile: Tile, vector: Unpacked, slot: u32) -> vec2f {
-    if IS_BLOCKS {
-        return factors_of(vector, piece_of(4u * slot));
-    } else {
-        var factors = vec2f(1.0, f32(zero_point_of(tile, vector, 0u) - SHIFT));
-        if HAS_SCALES {
-            factors.x = scale_value(vector.scale);
-        }
+    let factors = factors_of(vector, piece_of(4u * slot));
+    if IS_BLOCKS || HAS_MINIMUMS {
         return factors;
+    } else {
+        return vec2f(factors.x, f32(zero_point_of(tile, vector, 0u) - SHIFT));
     }
 }

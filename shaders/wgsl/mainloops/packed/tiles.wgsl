@@ -24,11 +24,15 @@ fn read_columns(at: u32, group: u32) {
     }
 }
 
-fn multiply_row(at: u32, group: u32, r: u32, of_a: vec2f) {
+fn multiply_row(at: u32, group: u32, r: u32, scale_and_sum: vec2f) {
+    var of_a = scale_and_sum;
     var sums: array<vec4i, QUADS>;
     #pragma unroll
     for (var slot = 0u; slot < GROUP_SLOTS; slot++) {
         let row = a_shared_slots[group * GROUP_SLOTS + slot].lines[r][at];
+        if NEEDS_SLOT_SUMS {
+            of_a.y = slot_sum(row);
+        }
         #pragma unroll
         for (var c = 0u; c < REGISTER_COLUMNS; c++) {
             sums[c / 4u][c % 4u] = add_dots(sums[c / 4u][c % 4u], row, columns[c][slot]);

@@ -5,7 +5,7 @@
 
 alias Word = u32;
 
-const CORRECTS = A_HAS_OFFSETS || B_HAS_OFFSETS;
+const CORRECTS = A_NEEDS_CORRECTING || B_NEEDS_CORRECTING;
 
 // The exact sums since the last fold.
 var<private> parts: array<array<vec4i, QUADS>, REGISTER_ROWS>;
@@ -40,8 +40,8 @@ fn fold(tile: Tile, k: u32, length: u32) {
             let at = tile.corner + place(r, j);
             var part = parts[r][j];
             if CORRECTS {
-                let za = a_offsets(tile, at, k);
-                let zb = b_offsets(tile, at, k);
+                let za = a_excess(tile, at, k);
+                let zb = b_excess(tile, at, k);
                 part -= zb * row_sums[r / 4u][r % 4u] + za * (column_sums[j] - i32(length) * zb);
             }
             accumulators[r][j] += scaled(vec4<Accumulator>(part), group_scales(tile, at, k));

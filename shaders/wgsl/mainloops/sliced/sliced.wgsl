@@ -77,9 +77,9 @@ fn read_a(tile: Tile, k: u32, i: u32) {
 }
 
 fn multiply_by_b(tile: Tile, k: u32, j: u32) {
-    // Past the end of K, A is zero. So B need only be finite, which nothing but bare halves can fail to be.
+    // Past the end of K, A is zero. So B need only be finite, which the range guard sees to for all but these.
     let staged = b_recounted(tile, b_arrived[j % BURST], k);
-    b_store_staged(tile, staged, begin_block(A_FRAGMENTS + j), 0u, B_IS_BARE_F16);
+    b_store_staged(tile, staged, begin_block(A_FRAGMENTS + j), 0u, B_IS_BARE_F16 || (B_HAS_NAN && B_BITS == 8u));
     if B_IS_SCREENED {
         // A branch here would keep the compiler from overlapping the blocks.
         b_screen(staged);

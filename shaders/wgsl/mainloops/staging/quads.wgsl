@@ -7,7 +7,7 @@
 // Where an element of the block lies in its pass. Any order along K will do, if A and B both have it.
 fn in_pass(at: vec2u) -> vec2u {
     var k = at.y;
-    if AXIS == 0u && B_PIECES > 1u {
+    if AXIS == 0u && B_PIECES_INTERLEAVE {
         // B's pieces are 32 apart, but are stored side by side. A follows suit.
         k = k / (32u * B_PIECES) * (32u * B_PIECES) + k / 16u % 2u * B_VECTOR_WIDTH + k / 32u % B_PIECES * 16u + k % 16u;
     }

@@ -4,12 +4,11 @@ use wgemm_catalog::{Features, Selector, Types};
 
 use super::Folding;
 use super::staging::Stores;
-use crate::describe::{Argument, Of};
-use crate::format::DType;
+use crate::describe::Of;
 use crate::kernels::compose::Source;
 use crate::kernels::config::{KernelConfig, Product};
 use crate::kernels::guard::{GUARD_BYTES, Guard, Narrowing, Redo};
-use crate::kernels::loader::{Converter, Input};
+use crate::kernels::input::{Converter, Input};
 use crate::problem::Problem;
 
 /// The halves that pad a line of workgroup memory, to spread lines over the banks.
@@ -74,11 +73,8 @@ impl Fragments {
 
     /// Whether B's elements need never pass through f32.
     pub fn decodes_in_f16(kernel: &KernelConfig) -> bool {
-        let scales = kernel.loop_table(Argument::Scale(Of::B)).filter(|_| !kernel.is_integer());
-        let guesses = kernel.guard().is_some_and(|guard| guard.inputs[1].guesses());
-        super::can_decode_in_f16(kernel)
-            && !guesses
-            && scales.is_none_or(|table| table.dtype == DType::F16)
+        let has_low_term = kernel.guard().is_some_and(|guard| guard.inputs[1].has_low_term);
+        super::can_decode_in_f16(kernel) && !has_low_term
     }
 
     /// Adds the loader of A or B, which gives quads of f16, and what stores those.
@@ -95,7 +91,7 @@ impl Fragments {
             .guard
             .map_or(Narrowing::NONE, |guard| guard.inputs[of as usize])
             .compose(&input, source);
-        let scales_in_f16 = of == Of::B && Self::decodes_in_f16(kernel) && input.has_one_scale();
+        let scales_in_f16 = of == Of::B && Self::decodes_in_f16(kernel) && input.is_scaled_codes();
         input
             .scope(source)
             .constant("SCALES_IN_F16", scales_in_f16)

@@ -5,13 +5,14 @@ use wgemm_catalog::{Restrictions, Selector, Shape};
 use super::grid::Grid;
 use super::{Footprint, MainLoop, Reading, SPILLING, STRADDLING, Work, has_many_pieces, straddles};
 use crate::capabilities::Capabilities;
-use crate::describe::{Argument, Of};
+use crate::describe::Of;
 use crate::format::DType;
 use crate::kernels::compose::Source;
 use crate::kernels::config::{KernelConfig, Product};
 use crate::kernels::configure::Configurator;
 use crate::kernels::guard::compose_wide_path;
-use crate::kernels::loader::{Converter, Input, Loader};
+use crate::kernels::input::{Converter, Input};
+use crate::kernels::loader::Loader;
 use crate::problem::{K, M, N, Problem, power_of_two_in};
 
 #[derive(Debug)]
@@ -127,15 +128,10 @@ impl MainLoop for Gemv {
         // A register tile is one vector deep, and lies in one group.
         let group = configurator.problem.k_group(false).map_or(u64::MAX, power_of_two_in);
         let most = self.deepest(configurator.target().compact).min(group);
-        let fits = |pieces: &u64| {
-            16 * pieces <= most && u64::from(self.tile()[2]).is_multiple_of(32 * pieces)
-        };
-        let pieces = b.dtype.blocks().map(|blocks| blocks.pieces).filter(fits).unwrap_or(1) as u32;
-        let piece = configurator.loader(b, K, if pieces > 1 { 16 } else { most });
-        [
-            configurator.loader(a, K, piece.width.into()),
-            Loader { width: piece.width * pieces, pieces, ..piece },
-        ]
+        let most_pieces = (most / 16).min(power_of_two_in(self.tile()[2].into()) / 32);
+        let of_b = configurator.interleaving_loader(b, most_pieces);
+        let of_b = of_b.unwrap_or_else(|| configurator.loader(b, K, most));
+        [configurator.loader(a, K, (of_b.width / of_b.pieces).into()), of_b]
     }
 
     fn decodes_in_f16(&self, kernel: &KernelConfig) -> bool {
@@ -150,8 +146,7 @@ impl MainLoop for Gemv {
         let scales_late = self.grid.k_major && b.has_one_scale() && !b.dtype().spans_f32();
         a.compose(source);
         b.compose_with_late_scales(source, scales_late);
-        let spans_f32 =
-            a.dtype().spans_f32() || kernel.loop_table(Argument::Scale(Of::A)).is_some();
+        let spans_f32 = a.dtype().spans_f32() || a.has_wide_factors();
         let lifts_a = scales_late && spans_f32;
         if lifts_a {
             compose_wide_path(kernel, source);

@@ -16,7 +16,8 @@ use crate::kernels::compose::Source;
 use crate::kernels::config::{KernelConfig, Product};
 use crate::kernels::configure::Configurator;
 use crate::kernels::guard::{Guard, Redo, slab_length};
-use crate::kernels::loader::{Input, Loader};
+use crate::kernels::input::Input;
+use crate::kernels::loader::Loader;
 use crate::problem::Problem;
 
 #[derive(Debug)]

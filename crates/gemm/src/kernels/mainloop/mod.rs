@@ -58,6 +58,11 @@ pub trait MainLoop: Debug + Sync {
     /// most that any layout needs.
     fn shape(&self, subgroup_size: u32) -> Shape;
 
+    /// The workgroup memory that a problem needs beyond that of its shape.
+    fn extra_workgroup_bytes(&self, _problem: &Problem) -> u32 {
+        0
+    }
+
     /// More than one only where each thread has a tile of its own. The catalog counts tiles.
     fn tiles_per_workgroup(&self) -> u32 {
         1
@@ -230,11 +235,11 @@ fn straddles(problem: &Problem, zero_points: bool, step: u32) -> bool {
     problem.k_group(zero_points).is_some_and(|group| !group.is_multiple_of(step.into()))
 }
 
-/// Whether B holds integers that f16 can decode exactly: codes less zero points of up to 8 bits.
+/// Whether B holds codes that f16 can decode exactly, less any integer zero points.
 fn can_decode_in_f16(kernel: &KernelConfig) -> bool {
     let mut zero_points =
         [Of::A, Of::B].into_iter().filter_map(|of| kernel.loop_table(Argument::ZeroPoint(of)));
     kernel.target.has_f16
         && !kernel.matrix(Of::B).dtype.is_float()
-        && zero_points.all(|table| table.dtype.unit_bits() <= 8)
+        && zero_points.all(|table| table.dtype != DType::S32)
 }

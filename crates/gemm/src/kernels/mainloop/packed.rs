@@ -8,7 +8,8 @@ use crate::describe::{Argument, Of};
 use crate::format::DType;
 use crate::kernels::compose::Source;
 use crate::kernels::config::{KernelConfig, Product};
-use crate::kernels::loader::{Converter, Fetch, Input, Loader};
+use crate::kernels::input::{Converter, Input};
+use crate::kernels::loader::{Fetch, Loader};
 use crate::problem::{K, QUANTIZED_GROUP, View};
 
 /// The codes in a slot, which is four words.
@@ -45,6 +46,11 @@ pub fn group_length(weights: DType) -> u32 {
     weights.blocks().map_or(QUANTIZED_GROUP, |blocks| blocks.scale_len.min(QUANTIZED_GROUP)) as u32
 }
 
+/// Whether these weights have a minimum for each slot.
+pub fn needs_slot_sums(weights: DType) -> bool {
+    weights.has_minimums() && group_length(weights) == SLOT
+}
+
 /// Adds the loaders, and arithmetic that scales its dot products for each `group` along K.
 pub fn compose<'a>(
     kernel: &'a KernelConfig,
@@ -55,6 +61,7 @@ pub fn compose<'a>(
     source
         .global()
         .constant("GROUP_SLOTS", group / SLOT)
+        .constant("NEEDS_SLOT_SUMS", needs_slot_sums(kernel.matrix(Of::B).dtype))
         .constant("HAS_PACKED_DOT", kernel.target.has_packed_dot)
         .include("bits/dot4.wgsl")
         .include("bits/scale_and_sum.wgsl")
@@ -63,14 +70,12 @@ pub fn compose<'a>(
         let input = Input::new(kernel, of, product.loaders[of as usize], Converter::Codes);
         let has_zero_points = kernel.loop_table(Argument::ZeroPoint(of)).is_some();
         // An unsigned byte is loaded as a signed one.
-        let subtracts =
-            has_zero_points || input.dtype().has_minimums() || input.dtype() == DType::U8;
-        let scales = kernel.loop_table(Argument::Scale(of));
+        let subtracts = has_zero_points || input.has_minimums() || input.dtype() == DType::U8;
         input.compose(source);
         input
             .scope(source)
             .constant("SUBTRACTS", subtracts)
-            .constant("SCALES_SPAN_F32", scales.is_some_and(|table| table.dtype.spans_f32()))
+            .constant("FACTORS_SPAN_F32", input.has_wide_factors())
             .include("mainloops/packed/slots.wgsl");
         input
     })

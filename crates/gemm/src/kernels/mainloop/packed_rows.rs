@@ -86,13 +86,9 @@ impl MainLoop for PackedRows {
 
     fn loaders(&self, configurator: &Configurator<'_>, _threads: u32) -> [Loader; 2] {
         let [a, b] = configurator.problem.inputs();
-        let pieces = b.dtype.blocks().map_or(1, |blocks| blocks.pieces as u32);
-        let most = if pieces > 1 { SLOT } else { DEPTH };
-        let piece = packed::whole_slots(configurator.loader(b, K, most.into()), b);
-        [
-            configurator.loader(a, K, SLOT.into()),
-            Loader { width: piece.width * pieces, pieces, ..piece },
-        ]
+        let of_b = configurator.interleaving_loader(b, u64::MAX);
+        let of_b = of_b.unwrap_or_else(|| configurator.loader(b, K, DEPTH.into()));
+        [configurator.loader(a, K, SLOT.into()), packed::whole_slots(of_b, b)]
     }
 
     fn compose(&self, kernel: &KernelConfig, product: &Product, source: &mut Source) {

@@ -50,6 +50,12 @@ impl MainLoop for PackedTiles {
         Shape { tile: self.tile, threads, workgroup_bytes: self.workgroup_bytes() }
     }
 
+    /// Two factors for each slot of B are twice what its shape has room for.
+    fn extra_workgroup_bytes(&self, problem: &Problem) -> u32 {
+        let [_, n, k] = self.tile;
+        u32::from(packed::needs_slot_sums(problem.matrix(Of::B).dtype)) * 4 * n * k / SLOT
+    }
+
     fn selector(&self) -> Selector {
         packed::selector()
     }

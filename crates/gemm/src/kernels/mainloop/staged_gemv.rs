@@ -11,7 +11,8 @@ use crate::format::DType;
 use crate::kernels::compose::Source;
 use crate::kernels::config::{KernelConfig, Product};
 use crate::kernels::configure::Configurator;
-use crate::kernels::loader::{Converter, Input, Loader};
+use crate::kernels::input::{Converter, Input};
+use crate::kernels::loader::Loader;
 use crate::problem::Problem;
 
 #[derive(Debug)]

@@ -1,9 +1,10 @@
 //! Blocks of an operand that go from storage, through registers, into workgroup memory.
 
-use crate::describe::Of;
+use crate::describe::Argument;
 use crate::kernels::compose::Source;
 use crate::kernels::configure::Configurator;
-use crate::kernels::loader::{Input, Loader};
+use crate::kernels::input::Input;
+use crate::kernels::loader::Loader;
 use crate::problem::{View, power_of_two_in};
 
 /// The block of `mainloops/staging/`.
@@ -48,13 +49,10 @@ impl Block {
         let line = power_of_two_in(if k_major { self.depth } else { self.outer }.into());
         let width = (32 / view.dtype.unit_bits()).max(share.into()).min(line);
 
-        // Pieces of B that share their bytes take fewer loads together, and their scales less work.
-        let pieces = view.dtype.blocks().map_or(1, |it| it.pieces).min(width / 16).min(line / 32);
-        if pieces > 1 && view.role.owner() == Of::B {
-            let (piece, pieces) = (configurator.loader(view, view.axes()[1], 16), pieces as u32);
-            return Loader { width: 16 * pieces, pieces, ..piece };
-        }
-        configurator.loader(view, view.axes()[usize::from(k_major)], width)
+        let most_pieces = if view.role == Argument::B { (width / 16).min(line / 32) } else { 1 };
+        let axis = view.axes()[usize::from(k_major)];
+        let interleaving = configurator.interleaving_loader(view, most_pieces);
+        interleaving.unwrap_or_else(|| configurator.loader(view, axis, width))
     }
 
     pub fn vectors_per_line(&self, loader: &Loader) -> u32 {

@@ -4,7 +4,7 @@ use super::staging::{Block, Stores};
 use crate::describe::Of;
 use crate::kernels::compose::Source;
 use crate::kernels::config::Product;
-use crate::kernels::loader::Input;
+use crate::kernels::input::Input;
 
 /// The loop of `tiled/pipeline.wgsl`.
 pub struct Pipeline {
