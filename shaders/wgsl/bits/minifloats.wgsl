@@ -1,20 +1,9 @@
 // A minifloat becomes an f16 when its bits move to the same fields there. Its exponent then has f16's bias
 // in place of its own, so the half is a power of two too small. These work on two or four at a time.
 
-const E4M3_BIAS_GAP = 8;
-const E2M1_BIAS_GAP = 14;
-
 // Byte `lane` of a word and the one 16 bits away, as the high bytes of two halves.
 fn high_bytes(word: u32, lane: u32) -> u32 {
     return (word << (8u - lane % 2u * 8u)) & 0xFF00FF00u;
-}
-
-// The same two bytes, where they are e4m3, as halves.
-fn e4m3_halves(word: u32, lane: u32) -> u32 {
-    // The sign is now at the top of the exponent. Adding it to itself moves it up.
-    let moved = shift_right(word, i32(lane % 2u * 8u) - 7) & 0x7F807F80u;
-    // All the other bits of a NaN are ones. Their carry flips what is added, so the exponent ends as all ones.
-    return moved + ((moved + 0x00800080u) & 0x40004000u);
 }
 
 // The e2m1 at bit `shift` of each byte, as the high byte of its half.

@@ -4,7 +4,6 @@ const EXPONENT_BIAS = 15u;
 const MANTISSA_BITS = 2u;
 const NAN_BITS = 0x7Eu;
 
-fn decode(word: u32, lane: u32) -> f32 {
-    let pair = scaled_halves(high_bytes(word, lane), 0);
-    return select(pair.x, pair.y, lane >= 2u);
+fn to_halves(word: u32, lane: u32) -> u32 {
+    return high_bytes(word, lane);
 }

@@ -16,7 +16,8 @@ fn fetch_block(at: u32, j: u32) -> Block {
 fn block_factors(block: Block, j: u32, piece: u32) -> vec2f {
     let scale = (word_at(block.header, 0u) >> ((j / 16u + piece) * 8u)) & 0xFFu;
     let half = select((scale & 0x7Fu) << 7u, 0u, scale == 0x7Fu);
-    return vec2f(unpack2x16float(half).x * power_of_two(E4M3_BIAS_GAP), 0.0);
+    // f16's exponent has a bias that is 8 more.
+    return vec2f(unpack2x16float(half).x * 256.0, 0.0);
 }
 
 fn code_word(block: Block, j: u32, piece: u32, q: u32) -> u32 {

@@ -81,7 +81,11 @@ fn unscaled_quad(tile: Tile, vector: Unpacked, q: u32) -> vec4f {
         if HAS_ZERO_POINTS {
             zero_point = zero_point_of(tile, vector, i);
         }
-        values[lane] = decode_minus(words[i / LANES], i % LANES, zero_point);
+        if LEAVES_BIAS_GAP {
+            values[lane] = unpack2x16float(to_halves(words[i / LANES], i % LANES))[i % LANES / (LANES / 2u)];
+        } else {
+            values[lane] = decode_minus(words[i / LANES], i % LANES, zero_point);
+        }
     }
     return values;
 }

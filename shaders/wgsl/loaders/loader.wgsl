@@ -10,6 +10,9 @@
 // A loader never reads outside its binding. Past the outer edge it gives other data, which reaches
 // only accumulators that are never stored. Past the tile's `k_end` it gives zeros.
 
+// If SCALES_LATE, the main loop scales the sum of a piece, and not each element. With LEAVES_BIAS_GAP it then
+// gets minifloats that are 2^BIAS_GAP too small, and makes up for that too.
+
 // One step along a vector, as (outer, k).
 const ALONG = vec2u(u32(!K_MAJOR), u32(K_MAJOR));
 

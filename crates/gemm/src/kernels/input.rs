@@ -7,7 +7,7 @@ use super::format::compose_format;
 use super::loader::{Fetch, Loader};
 use super::role::{Role, names};
 use crate::describe::{Argument, Of};
-use crate::format::{DType, Scales};
+use crate::format::{Codes, DType, Scales};
 
 /// What a main loop wants its quads as. Each has a file in `converters/`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -106,10 +106,11 @@ impl<'a> Input<'a> {
         self.compose_with_late_scales(source, false);
     }
 
-    /// With `scales_late`, which needs [`Self::has_one_scale`], f32 quads come without their scale.
+    /// With `scales_late`, which needs one scale for a piece or none, f32 quads come without their scale.
     pub fn compose_with_late_scales(&self, source: &mut Source, scales_late: bool) {
         let (dtype, Loader { k_major, width, pieces, .. }) = (self.dtype(), self.loader);
         let has_table = |role| self.kernel.loop_table(role).is_some();
+        let has_minifloats = dtype.is_minifloat() || dtype.codes() == Some(Codes::E2m1);
         let is_copied = self.kernel.port(Role::Wide(self.of)).is_some();
         let narrowing = self.kernel.guard().map(|guard| guard.inputs[self.of as usize]);
         let mut scope = self.scope(source);
@@ -136,6 +137,10 @@ impl<'a> Input<'a> {
             .constant("HAS_SCALES", self.scales().is_some())
             .constant("UNIFORM_TABLES", self.has_uniform_tables())
             .constant("SCALES_LATE", scales_late)
+            .constant(
+                "LEAVES_BIAS_GAP",
+                scales_late && has_minifloats && !self.has_integer_zero_points(),
+            )
             .constant("IS_BARE_F16", dtype == DType::F16 && !self.has_tables())
             .constant(
                 "HAS_LOW_COPY",

@@ -1,14 +1,14 @@
 // Codes that are 4-bit floats. Their bytes for packed dot products are doubled, to make them whole.
 
 const CODE_BITS = 4u;
+const BIAS_GAP = 14;
 
 fn code_value(word: u32, piece: u32, q: u32, lane: u32) -> f32 {
     let halves = high_bytes(e2m1_high_bytes(word, code_shift(piece, q)), lane);
-    if SCALES_LATE {
-        // The main loop multiplies their sum by what this leaves out. A scale may be too large to take it.
+    if LEAVES_BIAS_GAP {
         return unpack2x16float(halves)[lane / 2u];
     } else {
-        return scaled_halves(halves, E2M1_BIAS_GAP)[lane / 2u];
+        return scaled_halves(halves, BIAS_GAP)[lane / 2u];
     }
 }
 

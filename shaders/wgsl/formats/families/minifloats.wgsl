@@ -1,8 +1,16 @@
-// What the floats of 8 and 4 bits share. A format's file supplies `decode`, and these:
+// What the floats of 8 and 4 bits share. A format's file supplies:
 //   EXPONENT_BIAS, MANTISSA_BITS
-//   NAN_BITS                        what NaN is stored as
+//   NAN_BITS                           what NaN is stored as
+//   fn to_halves(word, lane) -> u32    an element and the one 16 bits away, as `bits/minifloats.wgsl` says
+
+const BIAS_GAP = 15 - i32(EXPONENT_BIAS);
 
 alias Value = f32;
+
+fn decode(word: u32, lane: u32) -> f32 {
+    let pair = scaled_halves(to_halves(word, lane), BIAS_GAP);
+    return select(pair.x, pair.y, lane >= LANES / 2u);
+}
 
 fn decode_minus(word: u32, lane: u32, zero_point: i32) -> f32 {
     return decode(word, lane) - f32(zero_point);

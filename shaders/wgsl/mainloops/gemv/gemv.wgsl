@@ -99,8 +99,9 @@ fn add_piece(tile: Tile, sums: PieceSums, piece: u32, k: u32) {
                 b_factors_of(register_tile[column + 3u], piece),
             ));
             var products = sums.products[index];
-            if B_IS_BLOCKS && B_CODES_ARE_E2M1 {
-                products = product_first(products, vec4f(power_of_two(E2M1_BIAS_GAP)));
+            if B_LEAVES_BIAS_GAP {
+                // A scale may be too large to take this factor.
+                products = product_first(products, vec4f(power_of_two(B_BIAS_GAP)));
             }
             accumulator += products * factors[0];
             if B_HAS_MINIMUMS {

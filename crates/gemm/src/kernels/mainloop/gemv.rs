@@ -62,7 +62,8 @@ impl MainLoop for Gemv {
     }
 
     fn refusal(&self, problem: &Problem) -> Option<&'static str> {
-        let many_pieces = has_many_pieces(problem.matrix(Of::B).dtype);
+        let dtype = problem.matrix(Of::B).dtype;
+        let many_pieces = has_many_pieces(dtype) && dtype.element_bytes() > 0.5;
         if straddles(problem, false, 4) {
             Some(STRADDLING)
         } else {
@@ -142,8 +143,10 @@ impl MainLoop for Gemv {
         let converter = if kernel.is_integer() { Converter::I32 } else { Converter::F32 };
         let [a, b] = [Of::A, Of::B]
             .map(|of| Input::new(kernel, of, product.loaders[of as usize], converter));
-        // Scaling the sum of a piece takes fewer instructions than scaling each weight.
-        let scales_late = self.grid.k_major && b.has_one_scale() && !b.dtype().spans_f32();
+        // Scaling the sum of a piece takes fewer instructions than scaling each weight. Even
+        // a bare e4m3 has a factor, for its exponent's bias.
+        let has_one_factor = b.has_one_scale() || (b.dtype() == DType::F8E4M3 && !b.has_tables());
+        let scales_late = self.grid.k_major && has_one_factor && !b.dtype().spans_f32();
         a.compose(source);
         b.compose_with_late_scales(source, scales_late);
         let spans_f32 = a.dtype().spans_f32() || a.has_wide_factors();
