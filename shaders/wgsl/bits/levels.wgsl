@@ -19,5 +19,7 @@ fn share_levels() {
 
 // For the code at bit `shift` of byte `lane`.
 fn look_up_level(word: u32, shift: u32, lane: u32) -> u32 {
-    return levels[(word >> (8u * lane + shift)) & 0xFu];
+    // With the mask hidden from the compiler, the four codes share it.
+    let codes = (word >> shift) & (0x0F0F0F0Fu + opaque_zero());
+    return levels[(codes >> (8u * lane)) & 0xFFu];
 }

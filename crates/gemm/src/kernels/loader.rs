@@ -47,6 +47,13 @@ impl Loader {
         Self { k_major: true, width, fetch: Fetch::Strided, pieces: 1 }
     }
 
+    /// The same, but word by word for blocks that may start inside a load. A thread that decodes at once
+    /// then has no words to pick, which saves more than the extra loads cost.
+    pub fn without_picking(self, dtype: DType) -> Self {
+        let picks = dtype.blocks().is_some_and(|blocks| blocks.alignment < blocks.load_bytes());
+        if picks { Self { fetch: Fetch::Strided, ..self } } else { self }
+    }
+
     /// The element of the binding that it reads a `dtype` through.
     pub fn element(&self, dtype: DType) -> Element {
         let bytes = dtype.blocks().map_or(dtype.bytes(self.width.into()), |it| it.load_bytes());

@@ -132,7 +132,7 @@ impl MainLoop for Gemv {
         let most_pieces = (most / 16).min(power_of_two_in(self.tile()[2].into()) / 32);
         let of_b = configurator.interleaving_loader(b, most_pieces);
         let of_b = of_b.unwrap_or_else(|| configurator.loader(b, K, most));
-        [configurator.loader(a, K, (of_b.width / of_b.pieces).into()), of_b]
+        [configurator.loader(a, K, (of_b.width / of_b.pieces).into()), of_b.without_picking(b.dtype)]
     }
 
     fn decodes_in_f16(&self, kernel: &KernelConfig) -> bool {
