@@ -68,6 +68,13 @@ enum Command {
         #[arg(long)]
         gpu: rigs::registers::Gpu,
     },
+    /// Multiply every matrix of the GGUF files that `xtask/mixes/make.py` has made, and check the products
+    Mixes {
+        #[command(flatten)]
+        device: DeviceFlags,
+        /// Where they are
+        folder: PathBuf,
+    },
     /// Measure the adapter and fit the cost model, in one or two minutes
     Calibrate {
         #[command(flatten)]
@@ -228,6 +235,10 @@ pub fn run(args: Vec<String>) -> Result<ExitCode> {
             let (problems, _) = common.problems(&words, "f32", "")?;
             let engine = common.device.engine(wgemm::EngineOptions::default())?;
             explain::run(engine.planner(), common.preferences(), &problems, &flags)?
+        }
+        Command::Mixes { device, folder } => {
+            crate::mixes::run(&device.engine(wgemm::EngineOptions::default())?, &folder)?;
+            true
         }
         Command::Calibrate { device, out } => {
             let engine = device.engine(wgemm::EngineOptions::default())?;

@@ -27,6 +27,8 @@ mod explain;
 #[cfg(not(target_family = "wasm"))]
 mod lavapipe;
 #[cfg(not(target_family = "wasm"))]
+mod mixes;
+#[cfg(not(target_family = "wasm"))]
 pub mod preset;
 #[cfg(not(target_family = "wasm"))]
 mod project;

@@ -5,7 +5,6 @@ mod common;
 use common::*;
 use wgemm::Argument::{self, Bias, PostOp, Scale, ZeroPoint};
 use wgemm::Of;
-use xtask::case::block_formats;
 use xtask::check::Breadth::{Chosen, Families, Named};
 use xtask::oracle::{Oracle, Tensor};
 use xtask::placed::Placed;
@@ -219,72 +218,6 @@ fn split_math_keeps_rows_of_any_size() {
         });
     };
     assert!(run_with(&engine, &case, edit).concat().iter().all(|value| value.is_normal()));
-}
-
-/// `data/blocks.py` made these with ggml's own package: two blocks, then their weights as f32.
-#[test]
-fn block_formats_decode_as_ggml_does() {
-    let engine = bare_engine();
-    for dtype in block_formats() {
-        let file = std::fs::read(format!("{}/tests/data/{dtype}.bin", env!("CARGO_MANIFEST_DIR")))
-            .unwrap();
-        let k = 2 * dtype.block_len();
-        let (blocks, weights) = file.split_at(dtype.bytes(k) as usize);
-        let weights = Vec::from_iter(
-            weights.as_chunks().0.iter().map(|&bytes| f64::from(f32::from_le_bytes(bytes))),
-        );
-        let edit = |argument, tensor: &mut Tensor| match argument {
-            B => tensor.bytes[..blocks.len()].copy_from_slice(blocks),
-            _ => fill(tensor, |row, col| f64::from(row == col)),
-        };
-        for c in run_with(&engine, &case(&format!("--dt=f32:{dtype}:f32 {k}x{k}:{k}x1")), edit) {
-            assert_eq!(c.len(), weights.len());
-            assert!(
-                c.iter()
-                    .zip(&weights)
-                    .all(|(got, weight)| (got - weight).abs() <= 1e-6 * weight.abs().max(1.0)),
-                "{dtype}"
-            );
-        }
-    }
-}
-
-/// A list for `--dt`, in which `others` take turns as the type of A and C.
-fn with_each_block_format(others: &[&str]) -> String {
-    let types = block_formats().zip(others.iter().cycle());
-    Vec::from_iter(types.map(|(dtype, other)| format!("{other}:{dtype}:{other}"))).join(",")
-}
-
-#[test]
-fn block_formats_run_on_every_main_loop() {
-    let types = with_each_block_format(&["f16", "f32"]);
-    let lines = format!(
-        "--dt={types}
-        --bia-dt=f32 --attr-post-ops=swish:1 --attr-scales=wei:per_oc 2x768:768x24
-        --reset --dt=f16:q4_0:f32 --offsets=0:32:0 1x256:256x21
-        --reset --dt=f16:q6_k:f32 --offsets=0:256:0 1x256:256x21"
-    );
-    check(&engine(), &lines, Families);
-}
-
-/// One row takes whole blocks or several pieces of one, with f16 arithmetic and without.
-#[test]
-fn one_row_reads_every_block_format_inside_b_and_at_its_edge() {
-    let lines = format!("--dt={} 1x2304:2304x22", with_each_block_format(&["f16"]));
-    let names = ["rows4k-1x16x1024".to_owned()];
-    for engine in [engine(), bare_engine()] {
-        assert_eq!(check(&engine, &lines, Named(names.to_vec())).len(), block_formats().count());
-    }
-}
-
-/// No offset in elements takes these off a 16-byte boundary, but a slice of a buffer may.
-#[test]
-fn blocks_of_whole_words_may_be_unaligned() {
-    let engine = engine();
-    for case in cases("--dt=f16:q4_k:f32,f16:q5_k:f32 1x2304:2304x22") {
-        let plan = engine.plan(&case.desc().unaligned(Of::B)).unwrap();
-        Placed::new(&engine, &Oracle::new(&case), 0).unwrap().verify(&plan).unwrap();
-    }
 }
 
 #[test]

@@ -43,9 +43,11 @@ fn every_block_format_keeps_the_bound_on_wild_data() {
 fn tables_and_a_k_that_ends_inside_a_group() {
     let lines = "--math=int8 --wtag=ba --data=wild
         --dt=f16:u4:f32 --attr-scales=wei:per_ocic:f32:64x1 --attr-zero-points=wei:per_ocic:u4:64x1 3x192:192x21
-        --dt=f32:u8:f32 --attr-scales=wei:per_oc --attr-zero-points=wei:common:3:u8 3x75:75x21";
+        --dt=f32:u8:f32 --attr-scales=wei:per_oc --attr-zero-points=wei:common:3:u8 3x75:75x21
+        --attr-zero-points= --attr-offsets=wei:per_ocic:bf16:32x1 3x75:75x21
+        --dt=f16:f4_e2m1:f32 --attr-offsets= --attr-scales=wei:per_ocic:e8m0:32x1 3x96:96x21";
     let ran = check(&bare_engine(), lines, Named(vec![ROWS.into(), TILES.into()]));
-    assert_eq!(ran.len(), 4);
+    assert_eq!(ran.len(), 8);
 }
 
 #[test]

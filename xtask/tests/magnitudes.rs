@@ -10,13 +10,6 @@ use xtask::check::Breadth::{Families, Named};
 use xtask::check::{Checker, algorithms};
 use xtask::oracle::{Oracle, Tensor};
 
-/// The best candidate for `line` whose name starts with `family`.
-fn best_of(engine: &Engine, line: &str, family: &str) -> xtask::check::Breadth {
-    let ranked = engine.planner().rank(&case(line).desc(), &Preferences::default()).unwrap();
-    let mut names = ranked.candidates.iter().map(|it| engine.planner().name(it.algorithm.id()));
-    Named(vec![names.find(|name| name.starts_with(family)).expect(line)])
-}
-
 /// Checks `line` on one kernel of `family`, whose text has `wrong` in place of `right`.
 fn with_fault(
     engine: &Engine,
@@ -88,6 +81,18 @@ fn wild_data_in_each_way_into_f16() {
         ("matrix", "--dt=f16:bf16:f32 --stag=ba 40x8:8x40"),
         ("matrix", "--dt=s8:f16:f32 --attr-scales=src:per_tensor:f32:1x32 40x64:64x40"),
         ("sliced", "--dt=f16:u4:f32 --wtag=ba --attr-scales=wei:per_ocic:f32:32x1 12x64:64x40"),
+        (
+            "sliced",
+            "--dt=f16:f8_e4m3:f32 --wtag=ba --attr-scales=wei:per_ocic:f32:32x32 12x64:64x40",
+        ),
+        (
+            "matrix",
+            "--dt=f8_e5m2:f4_e2m1:f32 --attr-scales=src:per_tensor:e8m0:1x32+wei:per_ocic:e8m0:32x1 40x32:32x40",
+        ),
+        (
+            "matrix",
+            "--dt=bf16:u2:f32 --wtag=ba --attr-scales=wei:per_ocic:bf16:32x1 --attr-offsets=wei:per_ocic:bf16:32x1 --permutation 40x32:32x40",
+        ),
         ("matrix", "--attr-fpmath=f16 40x24:24x40"),
         ("matrix", "--math=split 40x24:24x40"),
         ("matrix", "--math=split --dt=f32:q4_0:f32 40x32:32x40"),

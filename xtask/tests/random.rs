@@ -31,19 +31,39 @@ fn view(random: &mut fastrand::Rng, dtype: DType, shape: &[u64], input: bool) ->
 }
 
 /// B becomes a block format, which brings its own layout, and has no tables along K.
-fn with_blocks(mut case: Case, dtype: DType, blocks: u64) -> Case {
-    let ([a, b, c], k) = (case.matrices, blocks * dtype.block_len());
-    let resized = |matrix: Matrix, dtype, rows| {
-        Matrix::new(dtype, [&matrix.shape()[..matrix.shape().len() - 2], &[rows, k]].concat())
+fn with_blocks(mut case: Case, dtype: DType, blocks: u64, along_n: bool) -> Case {
+    let ([a, b, c], length) = (case.matrices, blocks * dtype.block_len());
+    let resized = |matrix: Matrix, dtype, last: [u64; 2]| {
+        Matrix::new(dtype, [&matrix.shape()[..matrix.shape().len() - 2], &last].concat())
     };
-    let [_, m, n, _] = case.sizes();
-    case.matrices = [resized(a, a.dtype(), m), resized(b, dtype, n).transposed(), c];
-    case.ranges.retain(|&(axis, _)| axis != Axis::K);
+    let [_, m, n, k] = case.sizes();
+    if along_n {
+        case.matrices = [a, resized(b, dtype, [k, length]), resized(c, c.dtype(), [m, length])];
+        (case.tables, case.post_ops, case.computes_scales) = (Vec::new(), Vec::new(), false);
+    } else {
+        let weights = resized(b, dtype, [n, length]).transposed();
+        case.matrices = [resized(a, a.dtype(), [m, length]), weights, c];
+        let is_of_c = |argument| matches!(argument, Argument::Bias | Argument::Scale(Of::C));
+        case.tables.retain(|&(argument, ..)| is_of_c(argument));
+    }
+    case.ranges.retain(|&(axis, _)| axis != if along_n { Axis::N } else { Axis::K });
     case.offsets[1] = case.offsets[1] % 2 * dtype.block_len();
-    case.tables.retain(|(argument, ..)| {
-        !matches!(argument, Argument::Scale(Of::A | Of::B) | Argument::ZeroPoint(Of::A | Of::B))
-    });
     case
+}
+
+/// C becomes a narrow type whose scales are computed.
+fn compute_scales(random: &mut fastrand::Rng, case: &mut Case) {
+    let (c, group) = (case.matrices[2], 4 << random.u8(..4));
+    let dtype = [F8E4M3, F8E5M2, F4E2M1, S8][random.usize(..4)];
+    let mut shape = c.shape().to_vec();
+    shape[c.shape().len() - 1] = case.size(Axis::N).div_ceil(group);
+    let scale_type = [E8M0, F8E4M3, F32][random.usize(..3)];
+    let table = Table::Groups(view(random, scale_type, &shape, false), [1, group]);
+    case.tables
+        .retain(|(it, ..)| !matches!(it, Argument::Scale(Of::C) | Argument::ZeroPoint(Of::C)));
+    case.tables.push((Argument::Scale(Of::C), table, None));
+    case.matrices[2] = Matrix::strided(dtype, c.shape(), c.strides());
+    case.computes_scales = true;
 }
 
 /// Without each optional part for which `kept` is false. A failure shrinks to the parts that it needs.
@@ -51,6 +71,8 @@ fn simplified(mut case: Case, kept: [bool; 32]) -> Case {
     let mut keeps = kept.into_iter();
     let mut keep = || keeps.next().unwrap();
     case.tables.retain(|_| keep());
+    case.computes_scales &= case.tables.iter().any(|table| table.0 == Argument::Scale(Of::C));
+    case.permutes &= keep();
     case.post_ops.retain(|_| keep());
     case.sums = case.sums.filter(|_| keep());
     case.offsets = case.offsets.map(|offset| if keep() { offset } else { 0 });
@@ -65,11 +87,13 @@ fn simplified(mut case: Case, kept: [bool; 32]) -> Case {
 
 fn any_case(seed: u64) -> impl Strategy<Value = Case> {
     let formats = prop::sample::select(Vec::from_iter(block_formats()));
-    let blocks = prop::option::weighted(0.25, (formats, 1..4u64));
+    let blocks = prop::option::weighted(0.25, (formats, 1..4u64, prop::bool::weighted(0.25)));
     (any::<u64>().no_shrink(), blocks, prop::array::uniform32(prop::bool::weighted(0.95))).prop_map(
         move |(drawn, blocks, kept)| {
             let case = simplified(random_case(drawn ^ seed), kept);
-            blocks.map_or(case.clone(), |(dtype, blocks)| with_blocks(case, dtype, blocks))
+            blocks.map_or(case.clone(), |(dtype, blocks, along_n)| {
+                with_blocks(case, dtype, blocks, along_n)
+            })
         },
     )
 }
@@ -83,11 +107,11 @@ fn random_case(seed: u64) -> Case {
     let (m, n, k) = (size(random), size(random), size(random) * [1, 1, 16][random.usize(..3)]);
     let batch = Vec::from_iter((0..[0, 0, 1, 2, 4][random.usize(..5)]).map(|_| random.u64(1..4)));
     let shapes = [[m, k], [k, n], [m, n]].map(|last| [&batch[..], &last].concat());
-    let inputs = [F32, F16, F16, BF16, S8, U8, S8, S4, U4];
+    let inputs = [F32, F16, F16, BF16, S8, U8, S8, S4, U4, F16, S2, U2, F8E4M3, F8E5M2, F4E2M1];
     let types = [
         pick(random, &inputs),
         pick(random, &inputs),
-        pick(random, &[F32, F16, BF16, S32, S8, U8]),
+        pick(random, &[F32, F16, BF16, S32, S8, U8, F32, F8E4M3, F8E5M2, F4E2M1]),
     ];
 
     // On the first `axes` axes, some extents become 1.
@@ -104,30 +128,42 @@ fn random_case(seed: u64) -> Case {
         view(random, types[i], &shape, i < 2)
     }));
     for of in [Of::A, Of::B, Of::C] {
-        for (argument, types) in [
-            (Argument::Scale(of), &[F32, F16, BF16][..]),
-            (Argument::ZeroPoint(of), &[S32, S8, U8, S4, U4]),
-        ] {
-            let (dtype, mut shape) =
-                (pick(random, types), thinned(random, case.matrices[of as usize].shape(), 6));
-            for extent in &mut shape[batch.len()..] {
-                *extent /= [1, 3, 16, 32]
-                    .into_iter()
-                    .rfind(|&group| extent.is_multiple_of(group) && random.bool())
-                    .unwrap_or(1);
+        let kinds = [
+            (Argument::Scale(of), &[F32, F16, BF16, F16, E8M0, F8E4M3][..]),
+            (Argument::ZeroPoint(of), &[S32, S8, U8, S4, U4, U2, F16, F32]),
+            (Argument::Offset(of), &[F32, F16, BF16]),
+        ];
+        for (argument, types) in kinds.into_iter().take(if of == Of::C { 2 } else { 3 }) {
+            let owner = case.matrices[of as usize];
+            let (dtype, mut shape) = (pick(random, types), thinned(random, owner.shape(), 6));
+            let (may_end_short, mut groups) = (random.u8(..3) == 0, [1; 2]);
+            for (axis, group) in (batch.len()..).zip(&mut groups) {
+                let suits = |group: &u64| may_end_short || shape[axis].is_multiple_of(*group);
+                let drawn = [1, 3, 16, 32].into_iter().filter(suits).rfind(|_| random.bool());
+                *group = if shape[axis] == 1 { owner.shape()[axis] } else { drawn.unwrap_or(1) };
+                shape[axis] = shape[axis].div_ceil(*group);
             }
-            match random.u8(..10) {
-                0 => case.tables.push((argument, Table::Host(dtype), None)),
-                1 | 2 => {
-                    case.tables.push((argument, view(random, dtype, &shape, true).into(), None))
-                }
-                _ => {}
-            }
+            let matrix = view(random, dtype, &shape, true);
+            let table = match (random.u8(..10), argument) {
+                (0, Argument::Scale(_)) => Table::Host(dtype),
+                (0, _) if !dtype.is_float() => Table::Host(dtype),
+                (1, _) | (2, Argument::Scale(_) | Argument::ZeroPoint(_)) => match may_end_short {
+                    true => Table::Groups(matrix, groups),
+                    false => matrix.into(),
+                },
+                _ => continue,
+            };
+            case.tables.push((argument, table, None));
         }
     }
+    if random.u8(..8) == 0 {
+        compute_scales(random, &mut case);
+    }
     let side = |random: &mut fastrand::Rng| {
-        let (dtype, shape) =
-            (pick(random, &[F32, F16, BF16, S32, S8, U4]), thinned(random, &shapes[2], 6));
+        let (dtype, shape) = (
+            pick(random, &[F32, F16, BF16, S32, S8, U4, F8E4M3, F4E2M1]),
+            thinned(random, &shapes[2], 6),
+        );
         view(random, dtype, &shape, true)
     };
     case.tables.extend(random.bool().then(|| (Argument::Bias, side(random).into(), None)));
@@ -135,8 +171,9 @@ fn random_case(seed: u64) -> Case {
         let binary =
             PostOp::Binary(BinaryOp::ALL[random.usize(..BinaryOp::ALL.len())], side(random));
         let sum = PostOp::Sum { scale: 0.5, zero_point: 1, dtype: None };
-        case.post_ops
-            .push([binary, binary, sum, PostOp::Gelu, PostOp::Clip(-1.0, 2.0)][random.usize(..5)]);
+        let select = PostOp::Select { condition: side(random), otherwise: side(random) };
+        let options = [binary, binary, sum, select, PostOp::Gelu, PostOp::Clip(-1.0, 2.0)];
+        case.post_ops.push(options[random.usize(..options.len())]);
     }
     case.beta = [0.0, 0.0, 1.0, -0.5][random.usize(..4)];
     case.sums = [None, None, None, Some(Sums::RowsOfA), Some(Sums::ColumnsOfB)][random.usize(..5)];
@@ -148,6 +185,7 @@ fn random_case(seed: u64) -> Case {
     let ranged = [Axis::M, Axis::N, Axis::K].into_iter().filter(|_| random.u8(..10) == 0);
     // From half of the size, so that a range needs few kernels.
     case.ranges = Vec::from_iter(ranged.map(|axis| (axis, case.size(axis).div_ceil(2))));
+    case.permutes = random.u8(..8) == 0 && case.ranges.iter().all(|&(axis, _)| axis != Axis::K);
     case
 }
 

@@ -10,12 +10,11 @@ mod file;
 mod format;
 mod host;
 mod kernels;
-mod linear;
 mod plan;
 mod problem;
-mod quantize;
 mod select;
 mod tune;
+mod weights;
 
 pub use capabilities::{Capabilities, HlslCompiler, recommend};
 pub use describe::{
@@ -27,10 +26,9 @@ pub use error::{Error, Result};
 pub use file::FileError;
 pub use format::DType;
 pub use host::{Element, HostMatrix};
-pub use linear::LinearWeights;
 pub use plan::{BoundGemm, Launch, Outline, Parts, Plan};
-pub use quantize::Quantized;
 pub use select::{Planner, Preferences, Profile};
 pub use tune::{Measurement, Stopwatch};
+pub use weights::{Awq, Gptq, LinearWeights, Quantized};
 pub use wgemm_catalog::{AlgorithmConfig, AlgorithmDesc, AlgorithmId};
 pub use {half, wgemm_catalog as catalog, wgemm_kernel as kernel, wgemm_scratch as scratch, wgpu};

@@ -15,3 +15,7 @@ fn field_to_float(word: u32, place: u32, bits: u32, is_signed: bool, zero_point:
 fn scaled_halves(word: u32, exponent: i32) -> vec2f {
     return vec2f(bitcast<vec2<f16>>(word) * f16(power_of_two(exponent)));
 }
+
+fn both_halves(word: u32) -> vec2f {
+    return vec2f(bitcast<vec2<f16>>(word));
+}

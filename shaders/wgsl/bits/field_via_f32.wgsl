@@ -17,3 +17,7 @@ fn field_to_float(word: u32, place: u32, bits: u32, is_signed: bool, zero_point:
 fn scaled_halves(word: u32, exponent: i32) -> vec2f {
     return product_first(unpack2x16float(word).xyxy, vec4f(power_of_two(exponent))).xy;
 }
+
+fn both_halves(word: u32) -> vec2f {
+    return unpack2x16float(word);
+}

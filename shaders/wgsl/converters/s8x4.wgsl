@@ -1,5 +1,5 @@
-// Gives a main loop quads of signed bytes in one word, for packed dot products. A byte cannot hold
-// a value less its zero point, so the main loop corrects its sums by `excess` afterwards.
+// Gives a main loop quads of signed bytes in one word, for packed dot products. Where a byte cannot
+// hold a value less its zero point, the main loop corrects its sums by `excess` afterwards.
 
 // An unsigned byte is loaded as a signed one that is this much less.
 const SHIFT = 128 * i32(BITS == 8u && !IS_SIGNED);
@@ -23,6 +23,10 @@ fn quad(tile: Tile, vector: Unpacked, q: u32, k_guard: bool) -> Quad {
         } else if CODES_ARE_E2M1 {
             bytes = doubled_e2m1(bytes);
         }
+    }
+    if HAS_ZERO_POINTS && !HAS_LATE_ZERO_POINTS {
+        // With 128 added, no byte borrows from the next.
+        bytes = ((bytes ^ 0x80808080u) - bitcast<u32>(zero_point_of(tile, vector, 0u)) * 0x01010101u) ^ 0x80808080u;
     }
     let valid = vector.valid - min(vector.valid, 4u * q);
     return select(bytes, bytes & ((1u << (8u * (valid % 4u))) - 1u), k_guard && valid < 4u);

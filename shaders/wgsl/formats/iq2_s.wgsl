@@ -28,8 +28,8 @@ fn block_factors(block: Block, j: u32, piece: u32) -> vec2f {
     return odd_multiple(half_in(block.d), rest_of_unit(block.scales, j / 32u) >> (4u * half_of_sub_block(j, piece)), 4u);
 }
 
-fn look_up(block: Block, j: u32, n: u32) -> u32 {
+fn look_up(block: Block, j: u32, n: u32) -> CodeWord {
     let low = (word_at(block.lows, 0u) >> (n / 2u * 8u)) & 0xFFu;
     let high = (rest_of_unit(block.highs, j / 32u) << (8u - n / 2u * 2u)) & 0x300u;
-    return iq2_quad(low | high, word_at(block.signs, 0u) >> (n / 2u * 8u), n);
+    return signed_quad(low | high, 2u, word_at(block.signs, 0u) >> (n / 2u * 8u), n);
 }

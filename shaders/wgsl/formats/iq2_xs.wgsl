@@ -18,8 +18,8 @@ fn block_factors(block: Block, j: u32, piece: u32) -> vec2f {
     return odd_multiple(half_in(block.d), rest_of_unit(block.scales, j / 32u) >> (4u * half_of_sub_block(j, piece)), 4u);
 }
 
-fn look_up(block: Block, j: u32, n: u32) -> u32 {
+fn look_up(block: Block, j: u32, n: u32) -> CodeWord {
     let words = word_pair(block.entries);
     let entry = select(words.x, words.y, n >= 4u) >> (n / 2u % 2u * 16u);
-    return iq2_quad(entry & 0x1FFu, with_eighth_sign(entry >> 9u), n);
+    return signed_quad(entry & 0x1FFu, 2u, with_eighth_sign(entry >> 9u), n);
 }

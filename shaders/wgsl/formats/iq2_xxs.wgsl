@@ -13,7 +13,7 @@ fn block_factors(block: Block, j: u32, piece: u32) -> vec2f {
     return odd_multiple(half_in(block.header), word_at(block.codes, 4u) >> 28u, 4u);
 }
 
-fn look_up(block: Block, j: u32, n: u32) -> u32 {
+fn look_up(block: Block, j: u32, n: u32) -> CodeWord {
     let words = word_pair(block.codes) >> (n / 2u * vec2u(8u, 7u));
-    return iq2_quad(words.x & 0xFFu, with_eighth_sign(words.y), n);
+    return signed_quad(words.x & 0xFFu, 2u, with_eighth_sign(words.y), n);
 }

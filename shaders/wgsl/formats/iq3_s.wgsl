@@ -28,7 +28,7 @@ fn block_factors(block: Block, j: u32, piece: u32) -> vec2f {
     return odd_multiple(half_in(block.d), rest_of_unit(block.scales, j / 64u) >> (j / 32u % 2u * 4u), 4u);
 }
 
-fn look_up(block: Block, j: u32, n: u32) -> u32 {
+fn look_up(block: Block, j: u32, n: u32) -> CodeWord {
     let index = byte_of_eight(block.lows, n) | ((rest_of_unit(block.ninths, j / 32u) << (8u - n)) & 0x100u);
-    return with_signs(codebook_load(index).x, word_at(block.signs, 0u) >> (n / 2u * 8u), n);
+    return signed_quad(index, 1u, word_at(block.signs, 0u) >> (n / 2u * 8u), n);
 }

@@ -18,7 +18,7 @@ fn block_factors(block: Block, j: u32, piece: u32) -> vec2f {
     return odd_multiple(half_in(block.d), word_at(block.signs, 0u) >> 28u, 4u);
 }
 
-fn look_up(block: Block, j: u32, n: u32) -> u32 {
+fn look_up(block: Block, j: u32, n: u32) -> CodeWord {
     let signs = with_eighth_sign(word_at(block.signs, 0u) >> (n / 2u * 7u));
-    return with_signs(codebook_load(byte_of_eight(block.indices, n)).x, signs, n);
+    return signed_quad(byte_of_eight(block.indices, n), 1u, signs, n);
 }

@@ -9,7 +9,9 @@ fn fetch_data(tile: Tile, request: Request, span: Span) -> Data {
     // It is not unrolled, because a main loop has many such fetches, and each is long.
     for (var i = 0u; i < 4u; i++) {
         let part = fetch_part(tile, position(span, i));
-        let code = code_value(code_word(part.block, part.j, 0u, 0u) >> (span.first[BLOCK_AXIS] % 4u * 8u), 0u, 0u, 0u);
+        let codes = code_values(code_word(part.block, part.j, 0u, 0u), 0u, 0u);
+        let pair = select(codes.xy, codes.zw, span.first[BLOCK_AXIS] % 4u >= 2u);
+        let code = select(pair.x, pair.y, span.first[BLOCK_AXIS] % 2u == 1u);
         let factors = block_factors(part.block, part.j, 0u);
         weights = vec4f(weights.yzw, code * factors.x - factors.y);
     }

@@ -3,7 +3,7 @@
 alias Data = Part;
 
 struct Unpacked {
-    code_words: array<u32, VECTOR_WIDTH / 4u>,
+    code_words: array<CodeWord, VECTOR_WIDTH / 4u>,
     factors: array<vec2f, PIECES>,
     valid: u32,
 }
@@ -37,7 +37,7 @@ fn witness(vector: Unpacked) -> u32 {
     var code_words = vector.code_words;
     #pragma unroll
     for (var pair = 0u; pair < min(DISTINCT_QUADS, VECTOR_WIDTH / 4u) / 2u; pair++) {
-        word |= code_words[2u * pair + 1u];
+        word |= vec2u(code_words[2u * pair + 1u]).x;
     }
     return word;
 }

@@ -10,13 +10,14 @@
 //   Block                                        the byte ranges that a vector needs
 //   fn fetch_block(at, j) -> Block               starts their loads, through `byte_range.wgsl`
 //   fn block_factors(block, j, piece) -> vec2f   a piece's scale and minimum
-//   fn code_word(block, j, piece, q) -> u32      the codes of a piece's quad `q`, one in each byte
+//   fn code_word(block, j, piece, q) -> CodeWord the codes of a piece's quad `q`, one in each byte
 //   fn code_shift(piece, q) -> u32               the bit of its byte at which each of those starts
 //   LONGEST_RANGE                                the bytes of the longest range that it fetches
 //   DISTINCT_QUADS                               enough leading quads that the odd ones' words, with the
 //                                                scale, depend on every load. GEMV's `load_fence` uses it.
 //
 // A file of `formats/codes/` says what number the bits of a code stand for:
+//   CodeWord                                     u32, unless the codes are wider than a byte
 //   fn code_value(word, piece, q, lane) -> f32   one code. If SCALES_LATE, it may be a power of two too small.
 //   fn late_scale(scale, piece) -> f32           the scale that goes with that
 //   fn code_bytes(word, shift) -> u32            four codes as signed bytes
@@ -59,7 +60,7 @@ fn fetch_part(tile: Tile, element: vec2u) -> Part {
 }
 
 // The codes in the word of a piece's quad `q`.
-fn code_values(word: u32, piece: u32, q: u32) -> vec4f {
+fn code_values(word: CodeWord, piece: u32, q: u32) -> vec4f {
     var codes: vec4f;
     #pragma unroll
     for (var lane = 0u; lane < 4u; lane++) {

@@ -29,23 +29,29 @@ pub struct Covering {
     reached: BTreeSet<String>,
 }
 
-/// The list beside this file, and each block format for one row, for a few and for many.
+/// The list beside this file, and each block format in the kernel that is quickest to compile. The
+/// self-check takes them all through faster ones.
 fn problems() -> String {
-    let sizes = "1x1024:1024x320 8x1024:1024x320 320x1024:1024x320";
-    let blocks = block_formats().map(|dtype| format!("--reset --dt=f16:{dtype}:f32 {sizes}\n"));
-    include_str!("covering.txt").to_owned() + &String::from_iter(blocks)
+    let line = |dtype| format!("--reset --dt=f16:{dtype}:f32 8x1024:1024x320n\"plain\"\n");
+    include_str!("covering.txt").to_owned() + &String::from_iter(block_formats().map(line))
 }
 
 impl Covering {
     /// Of the best candidate of each kind for each problem, the kernels that add something: an
-    /// entry, or a line of a file in a form that no earlier kernel has.
+    /// entry, or a line of a file in a form that no earlier kernel has. A problem's name, if it has
+    /// one, is how its one candidate's name starts.
     pub fn of(preset: Preset) -> Result<Self> {
         let planner = preset.planner();
         let (mut kernels, mut entries, mut lines) = (words(), HashSet::new(), HashSet::new());
         for listed in list::parse(&problems())? {
             let desc = listed.case.as_ref().map_err(|why| anyhow!("{listed}: {why}"))?.desc();
             let mut kinds = HashSet::new();
-            for candidate in planner.rank(&desc, &Preferences::default())?.candidates {
+            let mut candidates = planner.rank(&desc, &Preferences::default())?.candidates;
+            if let Some(start) = &listed.name {
+                candidates.retain(|it| planner.name(it.algorithm.id()).starts_with(start));
+                candidates.truncate(1);
+            }
+            for candidate in candidates {
                 let id = candidate.algorithm.id();
                 let name = planner.name(id);
                 let family = name.split(['-', '+']).next().map(str::to_owned);

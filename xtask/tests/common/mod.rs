@@ -98,6 +98,16 @@ pub fn run_with(
     case: &Case,
     edit: impl Fn(Argument, &mut Tensor),
 ) -> Vec<Vec<f64>> {
+    run_on(engine, case, &Breadth::Families, edit)
+}
+
+/// The same, with these kernels.
+pub fn run_on(
+    engine: &Engine,
+    case: &Case,
+    breadth: &Breadth,
+    edit: impl Fn(Argument, &mut Tensor),
+) -> Vec<Vec<f64>> {
     let case = Case { alpha: case.alpha.or(Some(1.0)), ..case.clone() };
     let oracle = Oracle::with_data(&case, edit);
     let run = |algorithm| {
@@ -108,7 +118,7 @@ pub fn run_with(
         let c = oracle.tensors[&Argument::C].after_call(placed.read(Argument::C).unwrap()).unwrap();
         (0..case.sizes()[1]).flat_map(|row| c.line([0, 0, 0, 0, row, 0], 5)).collect()
     };
-    algorithms(engine, &case, Preferences::default(), &Breadth::Families)
+    algorithms(engine, &case, Preferences::default(), breadth)
         .unwrap()
         .into_iter()
         .map(run)
@@ -134,4 +144,11 @@ pub fn expect(engine: &Engine, line: &str, data: &[(Argument, &[f64])], expected
     for c in run_with(engine, &case(line), edit) {
         assert_eq!(c, expected, "{line}");
     }
+}
+
+/// The best candidate for `line` whose name starts with `family`.
+pub fn best_of(engine: &Engine, line: &str, family: &str) -> xtask::check::Breadth {
+    let ranked = engine.planner().rank(&case(line).desc(), &Preferences::default()).unwrap();
+    let mut names = ranked.candidates.iter().map(|it| engine.planner().name(it.algorithm.id()));
+    Breadth::Named(vec![names.find(|name| name.starts_with(family)).expect(line)])
 }

@@ -20,6 +20,16 @@ impl<'a> Location<'a> {
         let start = start.into();
         Self { offset: start.offset.saturating_add(offset), ..start }
     }
+
+    /// The slice that it lies in.
+    pub fn slice(&self) -> BufferSlice<'a> {
+        self.slice
+    }
+
+    /// The elements from the start of that slice.
+    pub fn offset(&self) -> u64 {
+        self.offset
+    }
 }
 
 impl<'a> From<BufferSlice<'a>> for Location<'a> {

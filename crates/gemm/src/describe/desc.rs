@@ -249,7 +249,7 @@ impl GemmDesc {
         }
     }
 
-    fn table(mut self, argument: Argument, table: Table) -> Self {
+    pub(crate) fn table(mut self, argument: Argument, table: Table) -> Self {
         match self.tables.binary_search_by_key(&argument, |(argument, _)| *argument) {
             Ok(i) => self.tables[i].1 = table,
             Err(i) => self.tables.insert(i, (argument, table)),

@@ -43,6 +43,15 @@ impl Table {
         }
     }
 
+    /// The same kind of table, over another matrix.
+    pub(crate) fn with_matrix(self, matrix: Matrix) -> Self {
+        match self {
+            Self::Buffer(_) => Self::Buffer(matrix),
+            Self::Groups(_, sizes) => Self::Groups(matrix, sizes),
+            Self::Host(_) => self,
+        }
+    }
+
     /// As C's computed scales, the columns of `c` in a group. One that has a whole row counts as the largest.
     pub(crate) fn computed_group(&self, c: &Matrix) -> u64 {
         match self.matrix().shape[MAX_RANK - 1] {

@@ -9,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::format::DType;
 use crate::kernels::{self, KernelConfig};
 use crate::plan::{Outline, Plan, Resources, SPARE_BYTES};
-use crate::problem::Source;
+use crate::problem::{Source, View};
 use crate::select::Preferences;
 
 /// The target of the log's lines, which users filter by.
@@ -154,15 +154,18 @@ impl Engine {
     }
 
     fn upload_constants(&self, outline: &Outline) -> Result<Vec<(Source, wgpu::Buffer)>> {
-        let sums = outline.sums.iter().flat_map(|sums| sums.inputs());
-        let ones = sums.filter(|view| view.source == Source::One).map(|view| {
-            let one: &[u32] =
-                if view.dtype == DType::F32 { &[const { 1f32.to_bits() }] } else { &[1] };
-            (Source::One, bytemuck::cast_slice(one))
-        });
-        let codebooks = outline.product.inputs().iter().filter_map(|view| view.dtype.codebook());
-        let contents = ones.chain(codebooks.map(|it| (Source::Codebook(it), it.bytes())));
-        contents.map(|(source, bytes)| Ok((source, self.runtime().upload(bytes)?))).collect()
+        let mut constants = Vec::new();
+        for &View { source, dtype, .. } in outline.views() {
+            let bytes = match source {
+                _ if constants.iter().any(|(known, _)| *known == source) => continue,
+                Source::One if dtype == DType::F32 => 1f32.to_le_bytes().to_vec(),
+                Source::One => vec![1],
+                Source::Codebook { codebook, in_halves } => codebook.contents(in_halves),
+                _ => continue,
+            };
+            constants.push((source, self.runtime().upload(&bytes)?));
+        }
+        Ok(constants)
     }
 
     /// Remembers a failure to build, unless the device's state is to blame and not the kernel.

@@ -20,8 +20,9 @@ pub struct Blocks {
     pub pieces: u64,
     /// The files of `formats/families/` with what its decoder shares with others.
     pub families: &'static [&'static str],
-    /// The work of decoding a weight, beyond what Q4_0 takes, as a share of that.
-    pub extra_work: f32,
+    /// The work of decoding a weight beyond what its bytes suggest, as a share of all that Q4_K takes:
+    /// in steps along K of up to 64, and in deeper ones. These were read off an H200.
+    pub extra_work: [f32; 2],
 }
 
 /// What sizes its scales can have.
@@ -55,7 +56,7 @@ impl Blocks {
             codebook: None,
             pieces: 1,
             families: &[],
-            extra_work: 0.0,
+            extra_work: [0.0; 2],
         }
     }
 
@@ -88,7 +89,7 @@ impl Blocks {
             scales: Scales::Halves { fraction_bits },
             codebook: Some(codebook),
             families: &["codebooks"],
-            extra_work: 0.5,
+            extra_work: [0.75, 1.1],
             ..Self::plain(codebook.largest_code())
         }
     }

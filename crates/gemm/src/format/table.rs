@@ -9,12 +9,15 @@ use super::descriptor::{Descriptor, blocks, float, integer, minifloat};
 
 const Q8_0: Blocks = Blocks { families: &["leading_scale"], ..Blocks::plain(128) };
 const Q2_K: Blocks = Blocks { alignment: 4, has_minimums: true, ..Blocks::bit_pairs(3) };
-const IQ4_NL: Blocks = Blocks { codes: Codes::Levels, extra_work: 0.2, ..Blocks::nibbles(127) };
+const IQ4_NL: Blocks =
+    Blocks { codes: Codes::Levels, extra_work: [0.42, 0.5], ..Blocks::nibbles(127) };
 const IQ4_XS: Blocks = Blocks { alignment: 8, families: &["nibbles"], ..IQ4_NL };
-const IQ1_M: Blocks = Blocks { alignment: 4, ..Blocks::looked_up(Iq1, 16, 3) };
-const TQ1_0: Blocks = Blocks { scale_len: 16, extra_work: 0.5, ..Blocks::plain(1) };
+const IQ3_XXS: Blocks = Blocks { extra_work: [0.7, 0.75], ..Blocks::looked_up(Iq3Xxs, 32, 2) };
+const IQ1_M: Blocks =
+    Blocks { alignment: 4, extra_work: [1.0, 0.85], ..Blocks::looked_up(Iq1, 16, 3) };
+const TQ1_0: Blocks = Blocks { scale_len: 16, extra_work: [0.85, 1.35], ..Blocks::plain(1) };
 const TQ2_0: Blocks = Blocks { scale_len: 32, ..Blocks::bit_pairs(2) };
-const FP4: Blocks = Blocks { codes: Codes::E2m1, extra_work: 0.2, ..Blocks::plain(6) };
+const FP4: Blocks = Blocks { codes: Codes::E2m1, extra_work: [0.1, 0.15], ..Blocks::plain(6) };
 const MXFP4: Blocks =
     Blocks { alignment: 1, scales: Scales::PowersOfTwo, families: &["nibbles"], ..FP4 };
 const NVFP4: Blocks = Blocks { alignment: 4, scale_len: 16, ..FP4 };
@@ -43,7 +46,7 @@ impl DType {
             Self::Q3K => const { &blocks("q3_k", [256, 110], Blocks::bit_pairs(4)).in_gguf(11) },
             Self::IQ4NL => const { &blocks("iq4_nl", [32, 18], IQ4_NL).in_gguf(20) },
             Self::IQ4XS => const { &blocks("iq4_xs", [256, 136], IQ4_XS).in_gguf(23) },
-            Self::IQ3XXS => const { &blocks("iq3_xxs", [256, 98], Blocks::looked_up(Iq3Xxs, 32, 2)).in_gguf(18) },
+            Self::IQ3XXS => const { &blocks("iq3_xxs", [256, 98], IQ3_XXS).in_gguf(18) },
             Self::IQ3S => const { &blocks("iq3_s", [256, 110], Blocks::looked_up(Iq3S, 32, 0)).in_gguf(21) },
             Self::IQ2XXS => const { &blocks("iq2_xxs", [256, 66], Blocks::looked_up(Iq2Xxs, 32, 3)).in_gguf(16) },
             Self::IQ2XS => const { &blocks("iq2_xs", [256, 74], Blocks::looked_up(Iq2Xs, 16, 3)).in_gguf(17) },

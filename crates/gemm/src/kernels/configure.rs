@@ -68,8 +68,13 @@ impl Configurator<'_> {
         }
         for view in problem.inputs() {
             if let Some(codebook) = view.dtype.codebook() {
-                let table = View::scalar(view.role, Source::Codebook(codebook), DType::S32);
-                let port = bound(&table, Element::Vector(codebook.entry_words()), Access::Read);
+                let in_halves = !problem.has_quantized_copy
+                    && codebook.pays_in_halves(main_loop.uses_matrices());
+                let dtype = if in_halves { DType::F16 } else { DType::U8 };
+                let table =
+                    View::scalar(view.role, Source::Codebook { codebook, in_halves }, dtype);
+                let port =
+                    bound(&table, Element::Vector(codebook.entry_words(in_halves)), Access::Read);
                 ports.push(as_role(Role::Codebook(view.role.owner()), port));
             }
         }

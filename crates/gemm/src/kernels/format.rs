@@ -27,15 +27,8 @@ pub fn compose_format(scope: &mut Scope<'_>, dtype: DType) {
     if dtype.is_minifloat() {
         scope.include("formats/families/minifloats.wgsl");
     }
-    if let Some(blocks) = dtype.blocks() {
-        for family in blocks.families {
-            scope.include(&format!("formats/families/{family}.wgsl"));
-        }
-        scope.include(match blocks.codes {
-            Codes::Integer => "formats/codes/integer.wgsl",
-            Codes::E2m1 => "formats/codes/e2m1.wgsl",
-            Codes::Levels => "formats/codes/levels.wgsl",
-        });
+    for family in dtype.blocks().map_or(&[][..], |blocks| blocks.families) {
+        scope.include(&format!("formats/families/{family}.wgsl"));
     }
 }
 

@@ -147,7 +147,11 @@ impl<'a> Input<'a> {
                 is_copied && !self.is_wide && narrowing.is_some_and(|it| it.has_low_term),
             )
             // Integer products apply these two to their sums.
-            .constant("HAS_LATE_ZERO_POINTS", has_table(Argument::ZeroPoint(self.of)))
+            .constant(
+                "HAS_LATE_ZERO_POINTS",
+                has_table(Argument::ZeroPoint(self.of))
+                    && (self.converter == Converter::Codes || self.zero_points().is_none()),
+            )
             .constant("HAS_GROUP_SCALES", has_table(Argument::Scale(self.of)))
             .include("loaders/loader.wgsl");
         self.compose_fetch(&mut scope);
@@ -170,7 +174,16 @@ impl<'a> Input<'a> {
             return;
         };
         let load_bytes = self.loader.element(self.dtype()).bytes();
+        let codebook = self.kernel.port(Role::Codebook(self.of));
+        let has_halves = codebook.is_some_and(|port| port.dtype == DType::F16);
         scope
+            .constant("CODES_ARE_HALVES", has_halves)
+            .include(match blocks.codes {
+                Codes::Integer if has_halves => "formats/codes/halves.wgsl",
+                Codes::Integer => "formats/codes/integer.wgsl",
+                Codes::E2m1 => "formats/codes/e2m1.wgsl",
+                Codes::Levels => "formats/codes/levels.wgsl",
+            })
             .constant("BLOCK_AXIS", u32::from(self.loader.k_major == self.runs_along_blocks()))
             .constant("BLOCKS_ARE_ALIGNED", blocks.alignment >= load_bytes)
             .include("loaders/byte_range.wgsl")
@@ -211,10 +224,13 @@ impl<'a> Input<'a> {
         self.kernel.loop_table(Argument::Offset(self.of))
     }
 
-    /// The zero points that it subtracts. A byte has no room for the difference.
+    /// The zero points that it subtracts. A byte has room only for the difference of two nibbles.
     fn zero_points(&self) -> Option<&Port> {
         let table = self.kernel.loop_table(Argument::ZeroPoint(self.of));
-        table.filter(|_| self.converter != Converter::S8x4)
+        let fits_byte = |table: &Port| {
+            table.dtype.unit_bits().max(self.dtype().unit_bits()) <= 4 && self.is_uniform(table)
+        };
+        table.filter(|table| self.converter != Converter::S8x4 || fits_byte(table))
     }
 
     /// The scales that it applies. Integer products scale their sums instead.
@@ -224,6 +240,10 @@ impl<'a> Input<'a> {
 
     /// Whether a vector lies within one group of each table.
     fn has_uniform_tables(&self) -> bool {
-        self.tables().all(|port| port.groups[self.axis()].is_multiple_of(self.loader.width))
+        self.tables().all(|table| self.is_uniform(table))
+    }
+
+    fn is_uniform(&self, table: &Port) -> bool {
+        table.groups[self.axis()].is_multiple_of(self.loader.width)
     }
 }

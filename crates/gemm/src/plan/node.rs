@@ -133,8 +133,12 @@ impl Node {
 
     /// The indices of its kernels, the main one first.
     pub fn kernels(&self) -> impl Iterator<Item = usize> {
+        self.stages().map(|stage| stage.kernel)
+    }
+
+    pub fn stages(&self) -> impl Iterator<Item = &Stage> {
         let Product { main, reduce, .. } = &self.product;
-        main.iter().chain(reduce).chain(&self.prepare_stages).map(|stage| stage.kernel)
+        main.iter().chain(reduce).chain(&self.prepare_stages)
     }
 
     /// A line for each stage.

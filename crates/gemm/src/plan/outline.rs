@@ -8,10 +8,11 @@ use wgemm_scratch::Registry;
 
 use super::choice::{Chooser, Failures};
 use super::node::Node;
+use super::stage::Stage;
 use crate::describe::{Argument, Axis, GemmDesc, ScratchKey};
 use crate::error::{Error, Result};
 use crate::kernels::KernelConfig;
-use crate::problem::Problem;
+use crate::problem::{Problem, View};
 use crate::select::{Planner, Preferences};
 
 /// All of a plan but its compiled kernels. It prints as the normalised problem, the stages and the
@@ -139,6 +140,12 @@ impl Outline {
             (self.case_index(sizes) == index && self.ranges.iter().zip(&sizes).all(allowed))
                 .then_some(sizes)
         })
+    }
+
+    /// The operands of all its stages.
+    pub(crate) fn views(&self) -> impl Iterator<Item = &View> {
+        let nodes = self.cases.iter().flat_map(|case| case.product.iter().chain(&case.sums));
+        nodes.flat_map(Node::stages).flat_map(Stage::views)
     }
 
     /// The main kernel behind `output`, which is C or `sum_ab`, in a call with these sizes.

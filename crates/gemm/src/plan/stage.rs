@@ -21,7 +21,6 @@ pub struct Stage {
     pub kernel: usize,
     pub tile: [u32; 3],
     tiles_per_workgroup: u64,
-    /// The view behind each of the kernel's ports.
     views: Vec<View>,
     fields: Vec<Field>,
     shareable: Vec<Shareable>,
@@ -86,6 +85,11 @@ impl Stage {
             kernels.len() - 1
         });
         Self { kernel, tile, tiles_per_workgroup, views, fields, shareable }
+    }
+
+    /// The view behind each of the kernel's ports.
+    pub fn views(&self) -> &[View] {
+        &self.views
     }
 
     /// Adds its dispatch.

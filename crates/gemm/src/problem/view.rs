@@ -32,7 +32,10 @@ pub enum Source {
     Scratch(ScratchKey),
     /// The plan's constant 1.
     One,
-    Codebook(Codebook),
+    Codebook {
+        codebook: Codebook,
+        in_halves: bool,
+    },
 }
 
 impl View {
@@ -74,7 +77,7 @@ impl View {
     pub fn argument(&self) -> Option<Argument> {
         match self.source {
             Source::Buffer(argument) | Source::Host(argument) => Some(argument),
-            Source::Scratch(_) | Source::One | Source::Codebook(_) => None,
+            Source::Scratch(_) | Source::One | Source::Codebook { .. } => None,
         }
     }
 

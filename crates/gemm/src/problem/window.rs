@@ -1,5 +1,7 @@
 //! Cutting a product into windows, each of which fits the device's bindings.
 
+use std::ops::Range;
+
 use super::{Extents, K, Problem, Source, View, gcd, lcm};
 use crate::describe::Argument;
 use crate::error::{Error, Result};
@@ -25,7 +27,7 @@ impl Window {
     }
 
     /// This window cut along `axes` into windows of at most `size`.
-    pub fn cut(self, size: &Extents, axes: std::ops::Range<usize>) -> impl Iterator<Item = Self> {
+    pub fn cut(self, size: &Extents, axes: Range<usize>) -> impl Iterator<Item = Self> {
         let uncut = axes.clone().all(|axis| self.extents[axis] <= size[axis]);
         let count = if uncut { 1 } else { Self::count(&self.extents, size, axes.clone()) };
         (0..count).map(move |mut index| {
@@ -67,10 +69,9 @@ impl Problem {
             let Some(view) = too_long.or(too_large) else { return Ok(size) };
 
             let reach = |axis: &usize| view.reach(*axis, size[*axis].saturating_sub(1));
-            let axis =
-                if has_long_lines(&view) { K } else { (0..K).max_by_key(reach).unwrap_or(K) };
-            match self.shorter(axis, size[axis]) {
-                Some(shorter) => size[axis] = shorter,
+            let axes = if has_long_lines(&view) { K..K + 1 } else { 0..K };
+            match self.cuts(&size, axes).max_by_key(|(axis, _)| reach(axis)) {
+                Some((axis, shorter)) => size[axis] = shorter,
                 None => {
                     let name = view.argument().unwrap_or(view.role);
                     let what =
@@ -86,9 +87,14 @@ impl Problem {
         gathered.iter().map(|&i| self.views[i].bytes(size).next_multiple_of(4) + 4).sum()
     }
 
+    /// Those of `axes` along which a window of `size` can be shortened, each with its shorter length.
+    pub fn cuts(&self, size: &Extents, axes: Range<usize>) -> impl Iterator<Item = (usize, u64)> {
+        axes.filter_map(|axis| Some((axis, self.shorter(axis, size[axis])?)))
+    }
+
     /// About half of `length`, such that no window holds part of one group and part of another.
     /// Blocks, groups whose scale is computed and a K that is permuted are never cut.
-    pub fn shorter(&self, axis: usize, length: u64) -> Option<u64> {
+    fn shorter(&self, axis: usize, length: u64) -> Option<u64> {
         let groups = || self.views.iter().filter_map(|view| view.group(axis));
         let whole_groups = groups().fold(1, lcm);
         let granules = [lcm(whole_groups, GRANULE), whole_groups].into_iter();

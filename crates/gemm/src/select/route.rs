@@ -184,8 +184,9 @@ impl Route {
         let partial_bytes =
             |length: u64| if has_partials { length.saturating_mul(4 * slices) } else { 0 };
         while partial_bytes(length) > MAX_PARTIALS.min(self.room) {
-            let axis = (0..K).max_by_key(|&axis| window[axis]).filter(|_| is_forced)?;
-            window[axis] = problem.shorter(axis, window[axis])?;
+            let longest = problem.cuts(&window, 0..K).max_by_key(|&(axis, _)| window[axis]);
+            let (axis, shorter) = longest.filter(|_| is_forced)?;
+            window[axis] = shorter;
             length = partials(problem, &window).1;
         }
         let gathered_bytes = problem.gathered_bytes(&window, &self.gathered);

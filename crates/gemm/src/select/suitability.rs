@@ -82,7 +82,9 @@ pub fn adjusted(
     let slowdown = 1.0 + of_a + of_b;
     // Split math walks along K once more for each low term.
     let walks = Guard::of(problem).filter(|_| problem.is_split()).map_or(1, |it| it.walks()) as f32;
-    let lengthening = walks * entry.payload.lengthening(problem);
+    // Through a permutation, each element takes two loads, and no two share one.
+    let permuting = if problem.inputs().iter().any(|view| view.is_permuted) { 4.0 } else { 1.0 };
+    let lengthening = walks * permuting * entry.payload.lengthening(problem);
     let mut model = entry.model;
     model.step_us = model.step_us * slowdown * lengthening + rereading_us(entry, summary);
     model.step_latency_us *= slowdown.sqrt() * lengthening;

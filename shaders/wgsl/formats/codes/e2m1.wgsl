@@ -3,6 +3,8 @@
 const CODE_BITS = 4u;
 const BIAS_GAP = 14;
 
+alias CodeWord = u32;
+
 fn code_value(word: u32, piece: u32, q: u32, lane: u32) -> f32 {
     let halves = high_bytes(e2m1_high_bytes(word, code_shift(piece, q)), lane);
     if LEAVES_BIAS_GAP {

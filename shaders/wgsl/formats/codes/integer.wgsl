@@ -4,6 +4,8 @@
 // them by a power of two, which `late_scale` puts back.
 const CODES_ARE_SUBNORMAL = SCALES_LATE && HAS_MINIMUMS;
 
+alias CodeWord = u32;
+
 fn code_value(word: u32, piece: u32, q: u32, lane: u32) -> f32 {
     let place = 8u * lane + code_shift(piece, q);
     if CODES_ARE_SUBNORMAL {

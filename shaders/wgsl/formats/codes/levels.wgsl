@@ -2,6 +2,8 @@
 
 const CODE_BITS = 4u;
 
+alias CodeWord = u32;
+
 fn code_value(word: u32, piece: u32, q: u32, lane: u32) -> f32 {
     return bitcast<f32>(look_up_level(word, code_shift(piece, q), lane));
 }

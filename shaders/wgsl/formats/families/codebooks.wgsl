@@ -1,7 +1,9 @@
 // What ggml's IQ1, IQ2 and IQ3 formats share. A block is eight sub-blocks of 32 weights. Each 8 weights, or
 // 4 in IQ3, are an entry of the format's codebook, which `codebook_load` reads. A vector fetches all of its
 // sub-block, and a format's file supplies:
-//   fn look_up(block, j, n) -> u32    the codes of the sub-block's quad `n`, as signed bytes
+//   fn look_up(block, j, n) -> CodeWord    the codes of the sub-block's quad `n`
+//
+// Those are signed bytes, or halves if CODES_ARE_HALVES. The codebook has its magnitudes in the same form.
 
 const CODE_BITS = 8u;
 const CODES_ARE_SIGNED = true;
@@ -9,7 +11,7 @@ const ZERO_CODE = 0.0;
 const DISTINCT_QUADS = 2u;
 const LONGEST_RANGE = 8u;
 
-fn code_word(block: Block, j: u32, piece: u32, q: u32) -> u32 {
+fn code_word(block: Block, j: u32, piece: u32, q: u32) -> CodeWord {
     return look_up(block, j, quad_in_sub_block(j, piece, q));
 }
 
@@ -38,15 +40,18 @@ fn with_eighth_sign(word: u32) -> u32 {
     return (word & 0x7Fu) | (countOneBits(word & 0x7Fu) << 7u);
 }
 
-// Quad `n`, from its magnitudes and the signs of its eight weights.
-fn with_signs(magnitudes: u32, signs: u32, n: u32) -> u32 {
-    return negate_bytes(magnitudes, spread_bits(signs >> (n % 2u * 4u)));
-}
-
-// The same for IQ2, whose entries have eight magnitudes.
-fn iq2_quad(index: u32, signs: u32, n: u32) -> u32 {
+// Quad `n` of a sub-block, from the index of its entry and the signs of its eight weights. An entry has
+// `quads` quads.
+fn signed_quad(index: u32, quads: u32, signs: u32, n: u32) -> CodeWord {
     let entry = codebook_load(index);
-    return with_signs(select(entry.x, entry.y, n % 2u == 1u), signs, n);
+    let is_second = n % quads == 1u;
+    if CODES_ARE_HALVES {
+        // Each product takes two signs to the tops of its halves.
+        let moved = (signs & 0xFFu) * (vec2u(0x20008000u, 0x10004000u) >> vec2u(n % 2u * 4u));
+        return select(entry.xy, entry.zw, is_second) | (moved & vec2u(0x80008000u));
+    } else {
+        return negate_bytes(select(entry.x, entry.y, is_second), spread_bits(signs >> (n % 2u * 4u)));
+    }
 }
 
 // An entry of IQ1 has eight values of -1, 0 or 1, which are all moved up or down by an eighth. This gives

@@ -31,12 +31,25 @@ fn store_staged(tile: Tile, staged: Staged, buffer: u32, turn: u32, k_guard: boo
         #pragma unroll
         for (var i = 0u; i < VECTORS_PER_THREAD; i++) {
             let vector = unpack(staged[i]);
+            var early: array<Quad, VECTOR_WIDTH / 4u>;
+            if HAS_LEVELS {
+                // No compiler moves a lookup in workgroup memory past a store to it, so they all go first.
+                #pragma unroll
+                for (var q = 0u; q < VECTOR_WIDTH / 4u; q++) {
+                    early[q] = quad(tile, vector, q, k_guard);
+                }
+            }
             #pragma unroll
             for (var q = 0u; q < VECTOR_WIDTH / 4u; q++) {
                 // The shift is a constant. It costs no register, and the compiler sees which stores to merge.
                 let shift = vector_start(i * STAGERS) + 4u * q * ALONG;
                 if (start.y | shift.y) / 4u % PASSES == turn {
-                    store_shared(first + shared_index(0u, in_pass(shift)), quad(tile, vector, q, k_guard));
+                    let index = first + shared_index(0u, in_pass(shift));
+                    if HAS_LEVELS {
+                        store_shared(index, early[q]);
+                    } else {
+                        store_shared(index, quad(tile, vector, q, k_guard));
+                    }
                 }
             }
         }

@@ -95,6 +95,9 @@ impl MainLoop for Gemv {
             }
             // Minimums need the sums of A, which a thread's columns share, but their codes convert faster.
             Of::B if dtype.has_minimums() => 1.0 / self.grid.thread_columns as f32 - 0.15,
+            // Along N, blocks that a narrow tile reads lie far apart.
+            Of::B if dtype.is_blocks() && !k_major => 20.0 / self.grid.columns as f32,
+            Of::B => dtype.blocks().map_or(0.0, |blocks| blocks.extra_work[0]),
             _ => 0.0,
         }
     }
@@ -132,7 +135,10 @@ impl MainLoop for Gemv {
         let most_pieces = (most / 16).min(power_of_two_in(self.tile()[2].into()) / 32);
         let of_b = configurator.interleaving_loader(b, most_pieces);
         let of_b = of_b.unwrap_or_else(|| configurator.loader(b, K, most));
-        [configurator.loader(a, K, (of_b.width / of_b.pieces).into()), of_b.without_picking(b.dtype)]
+        [
+            configurator.loader(a, K, (of_b.width / of_b.pieces).into()),
+            of_b.without_picking(b.dtype),
+        ]
     }
 
     fn decodes_in_f16(&self, kernel: &KernelConfig) -> bool {

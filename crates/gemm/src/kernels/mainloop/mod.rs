@@ -199,17 +199,15 @@ fn has_many_pieces(dtype: DType) -> bool {
 /// 1 for f16 among floats, and for Q4_K among quantized formats.
 /// Blocks that start anywhere in a load waste less where a step's `depth` along K spans more of them.
 fn decoding_work(dtype: DType, depth: u32) -> f32 {
-    let is_deep = depth > 64;
+    let (is_deep, bytes) = (depth > 64, dtype.element_bytes());
     match dtype.blocks() {
-        _ if has_many_pieces(dtype) => {
-            if is_deep {
-                1.7
-            } else {
-                2.3
-            }
-        }
-        Some(blocks) if blocks.alignment == 16 => dtype.element_bytes() + 0.44,
-        Some(_) => dtype.element_bytes() + if is_deep { 0.55 } else { 0.7 },
+        Some(_) if has_many_pieces(dtype) && is_deep => 0.76 + 1.15 * bytes,
+        Some(_) if has_many_pieces(dtype) => 0.78 + 1.85 * bytes,
+        Some(blocks) if blocks.alignment == 16 => bytes + 0.44,
+        Some(blocks) if is_deep => bytes + 0.55 + blocks.extra_work[1],
+        Some(blocks) => bytes + 0.7 + blocks.extra_work[0],
+        None if dtype.is_minifloat() && is_deep => 1.45,
+        None if dtype.is_minifloat() => 1.1,
         None if dtype == DType::F32 => 2.5,
         None if dtype == DType::BF16 => 1.15,
         None => 1.0,

@@ -88,7 +88,10 @@ impl MainLoop for PackedRows {
         let [a, b] = configurator.problem.inputs();
         let of_b = configurator.interleaving_loader(b, u64::MAX);
         let of_b = of_b.unwrap_or_else(|| configurator.loader(b, K, DEPTH.into()));
-        [configurator.loader(a, K, SLOT.into()), packed::whole_slots(of_b, b).without_picking(b.dtype)]
+        [
+            configurator.loader(a, K, SLOT.into()),
+            packed::whole_slots(of_b, b).without_picking(b.dtype),
+        ]
     }
 
     fn compose(&self, kernel: &KernelConfig, product: &Product, source: &mut Source) {

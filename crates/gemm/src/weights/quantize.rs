@@ -1,15 +1,17 @@
 //! Quantizing and packing a weight matrix on the host.
 
+use half::f16;
 use wgemm_kernel::Runtime;
 
-use crate::describe::{Argument, Matrix};
+use super::LinearWeights;
+use crate::describe::{Argument, Matrix, Table};
 use crate::error::{Error, Result};
 use crate::format::DType;
-use crate::linear::LinearWeights;
 
-/// The weights of a linear layer as 8-bit or 4-bit integers, to be the B of a product.
+/// The weights of a linear layer as integers of 8, 4 or 2 bits, to be the B of a product. They are
+/// rounded here, or unpacked from a [GPTQ](super::Gptq) or [AWQ](super::Awq) checkpoint.
 ///
-/// Each group of neighbours along K has an f32 scale. Signed types are symmetric about zero;
+/// Each group of neighbours along K has a scale. Signed types are symmetric about zero;
 /// unsigned ones also have a zero point for each group, in the weights' own type.
 ///
 /// ```
@@ -22,12 +24,16 @@ use crate::linear::LinearWeights;
 /// ```
 #[derive(Clone, Debug, PartialEq)]
 pub struct Quantized {
-    dtype: DType,
-    /// Outputs, inputs, and groups in a row.
-    shape: [u64; 3],
-    codes: Vec<u8>,
-    scales: Vec<f32>,
-    zero_points: Option<Vec<u8>>,
+    pub(super) dtype: DType,
+    /// Outputs and inputs.
+    pub(super) shape: [u64; 2],
+    pub(super) group: u64,
+    pub(super) codes: Vec<u8>,
+    pub(super) scales: Vec<f32>,
+    /// Whether the scales came as f16, and go to the device so.
+    pub(super) has_half_scales: bool,
+    pub(super) zero_points: Option<Vec<u8>>,
+    pub(super) permutation: Option<Vec<u32>>,
 }
 
 impl Quantized {
@@ -44,7 +50,7 @@ impl Quantized {
             return Err(Error::Type {
                 argument,
                 dtype,
-                expected: "s8, u8, s4 or u4 to be quantized here",
+                expected: "an integer of 8, 4 or 2 bits to be quantized here",
             });
         };
         let fault = if outputs.checked_mul(inputs) != Some(weights.len() as u64) {
@@ -78,10 +84,13 @@ impl Quantized {
         let zero_points = (least == 0).then(|| pack(&zero_points, dtype));
         Ok(Self {
             dtype,
-            shape: [outputs, inputs, inputs / group],
+            shape: [outputs, inputs],
+            group,
             codes: pack(&codes, dtype),
             scales,
+            has_half_scales: false,
             zero_points,
+            permutation: None,
         })
     }
 
@@ -90,7 +99,7 @@ impl Quantized {
         &self.codes
     }
 
-    /// The scales, `[outputs, inputs / group]`.
+    /// The scales, `[outputs, groups]`.
     pub fn scales(&self) -> &[f32] {
         &self.scales
     }
@@ -100,21 +109,39 @@ impl Quantized {
         self.zero_points.as_deref()
     }
 
+    /// For weights in act-order, the input that each column of the codes multiplies.
+    pub fn permutation(&self) -> Option<&[u32]> {
+        self.permutation.as_deref()
+    }
+
     /// Copies the weights to a device.
     pub fn upload(&self, runtime: &Runtime) -> Result<LinearWeights> {
-        let [outputs, inputs, groups] = self.shape;
-        let table = |dtype| Matrix::new(dtype, [outputs, groups]).transposed();
-        let mut weights =
-            LinearWeights::from_bytes(runtime, &self.codes, self.dtype, [outputs, inputs])?;
-        weights.scales = Some((table(DType::F32), runtime.upload(&self.scales)?));
+        let [outputs, inputs] = self.shape;
+        let table = |dtype| {
+            let matrix = Matrix::new(dtype, [outputs, inputs.div_ceil(self.group)]);
+            match inputs.is_multiple_of(self.group) {
+                true => Table::Buffer(matrix),
+                false => Table::Groups(matrix, [1, self.group]),
+            }
+        };
+        let mut weights = LinearWeights::from_bytes(runtime, &self.codes, self.dtype, self.shape)?;
+        weights = if self.has_half_scales {
+            let halves = Vec::from_iter(self.scales.iter().copied().map(f16::from_f32));
+            weights.scales(table(DType::F16), &runtime.upload(&halves)?)
+        } else {
+            weights.scales(table(DType::F32), &runtime.upload(&self.scales)?)
+        };
         if let Some(bytes) = self.zero_points() {
-            weights.zero_points = Some((table(self.dtype), runtime.upload(bytes)?));
+            weights = weights.zero_points(table(self.dtype), &runtime.upload(bytes)?);
+        }
+        if let Some(indices) = self.permutation() {
+            weights = weights.permutation(&runtime.upload(indices)?);
         }
         Ok(weights)
     }
 }
 
-fn pack(values: &[i32], dtype: DType) -> Vec<u8> {
+pub(super) fn pack(values: &[i32], dtype: DType) -> Vec<u8> {
     let bits = dtype.unit_bits() as usize;
     let byte = |values: &[i32]| {
         values.iter().rev().fold(0, |byte, value| byte << bits | value & ((1 << bits) - 1)) as u8
