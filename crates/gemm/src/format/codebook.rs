@@ -33,6 +33,11 @@ impl Codebook {
         }
     }
 
+    /// The bytes of its larger form.
+    pub fn most_bytes(self) -> u64 {
+        self.bytes().len() as u64 * if self.pays_in_halves(false) { 2 } else { 1 }
+    }
+
     const fn bytes(self) -> &'static [u8] {
         match self {
             Self::Iq1 => include_bytes!("../../codebooks/iq1.bin"),

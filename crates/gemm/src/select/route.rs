@@ -104,6 +104,9 @@ impl Route {
         let Staged { problem, extents, .. } = &staged;
         let room = capabilities.binding_room(problem.writable_operands());
         let bindings = capabilities.bindings().saturating_sub(bindings_beside_views(problem));
+        for codebook in problem.inputs().iter().filter_map(|view| view.dtype.codebook()) {
+            within("the size of a codebook in bytes", codebook.most_bytes(), room)?;
+        }
         let gathered = gathered(problem, extents, bindings)?;
         let window = problem.fit(extents, room, &gathered)?;
 
