@@ -5,9 +5,8 @@ mod common;
 use common::*;
 use wgemm::Argument::{self, Bias, PostOp, Scale, ZeroPoint};
 use wgemm::Of;
-use xtask::check::Breadth::{Chosen, Families, Named};
-use xtask::oracle::{Oracle, Tensor};
-use xtask::placed::Placed;
+use xtask::check::Breadth::{Chosen, Families};
+use xtask::oracle::Tensor;
 
 const A: Argument = Argument::A;
 const B: Argument = Argument::B;

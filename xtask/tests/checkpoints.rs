@@ -112,6 +112,7 @@ fn an_expert_is_a_part_of_its_stacks_buffers() {
     let third = stack.expert(2).unwrap();
     assert_product(&engine, &third, &expected[16..24], "expert");
     assert!(stack.expert(4).is_err() && third.expert(0).is_err());
+    assert!(stack.clone().scales(Matrix::new(E8M0, [2, 8, 4]), &file).expert(3).is_err());
 
     let (argument, _, location) = third.operands().next().unwrap();
     assert_eq!(

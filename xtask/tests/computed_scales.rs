@@ -56,3 +56,9 @@ fn every_main_loop_serves_and_windows_keep_groups_whole() {
     check(&engine(), line, Families);
     check(&cramped_engine(4096), line, Families);
 }
+
+#[test]
+fn windows_line_up_with_every_tables_groups() {
+    let line = "--dt=f16:s8:f8_e4m3 --attr-scales=wei:per_oc:f32:1x129+dst:mx:e8m0:1x32 20x4:4x256";
+    check(&cramped_engine(4096), line, Families);
+}

@@ -6,7 +6,7 @@ use common::*;
 use wgemm::kernel::{Arg, BinaryKernel};
 use wgemm::{Argument, Engine, GemmArgs, Launch, Of, Plan, Preferences};
 use xtask::case::block_formats;
-use xtask::check::Breadth::{Families, Named};
+use xtask::check::Breadth::Families;
 use xtask::check::{Checker, algorithms};
 use xtask::oracle::{Oracle, Tensor};
 

@@ -241,3 +241,41 @@ fn matrix_kernels_fit_or_give_way_at_every_subgroup_size() {
         }
     }
 }
+
+#[test]
+fn sums_run_apart_from_a_product_whose_partial_sums_are_cut() {
+    let [a, b] = [[200, 200, 1024], [200, 1024, 256]].map(|shape| Matrix::new(F16, shape));
+    let desc = GemmDesc::new(a, b, Matrix::new(F8E4M3, [200, 200, 256]))
+        .computed_scales(Matrix::new(E8M0, [200, 200, 8]))
+        .sums(Sums::RowsOfA, Matrix::new(F32, [200, 200, 1]));
+    let outline = planner(common::h200()).outline(&desc, &Preferences::default()).unwrap();
+    let text = outline.to_string();
+    assert!(text.contains("windows of") && !text.contains("with sum_ab"), "{text}");
+}
+
+#[test]
+fn a_repack_spares_the_binding_of_a_permutation() {
+    let [of_a, of_b] = [[16, 2], [2, 64]];
+    let desc = product([U8, U4, F16], [16, 64, 256], true)
+        .scale(Of::A, Matrix::new(F32, of_a))
+        .zero_point(Of::A, Matrix::new(U8, of_a))
+        .scale(Of::B, Matrix::new(F16, of_b))
+        .zero_point(Of::B, Matrix::new(U4, of_b))
+        .bias(Matrix::new(F32, [64]))
+        .permutation();
+    let outline = planner(Capabilities::default()).outline(&desc, &Preferences::default());
+    assert!(outline.unwrap().to_string().contains("repack"));
+}
+
+#[test]
+fn a_host_scale_is_not_trusted_to_fit_f16() {
+    let desc = |scale: Table| {
+        let weights = product([F16, U4, F32], [256, 1024, 1024], true);
+        weights.scale(Of::B, scale).offset(Of::B, Matrix::new(F16, [8, 1024]))
+    };
+    let rescales = |scale| {
+        let outline = planner(common::h200()).outline(&desc(scale), &Preferences::default());
+        outline.unwrap().shaders().unwrap().concat().contains("B_RESCALES = true")
+    };
+    assert!(rescales(Table::Host(F16)) && !rescales(Matrix::new(F16, [8, 1024]).into()));
+}

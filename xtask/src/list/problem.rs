@@ -70,8 +70,8 @@ pub fn build(flags: &BTreeMap<String, String>, shapes: &[Vec<u64>]) -> Blamed<Ca
     }
 
     let mut case = Case::new(matrices);
-    let kinds: [(_, fn(Of) -> Argument); 3] = [
-        ("attr-scales", Argument::Scale),
+    let kinds = [
+        ("attr-scales", Argument::Scale as fn(Of) -> Argument),
         ("attr-zero-points", Argument::ZeroPoint),
         ("attr-offsets", Argument::Offset),
     ];

@@ -60,7 +60,7 @@ pub enum PostOp {
     /// with [`GemmArgs::condition`](crate::GemmArgs::condition) and
     /// [`GemmArgs::post_op`](crate::GemmArgs::post_op).
     Select {
-        /// A mask, in any type but blocks.
+        /// A mask, in any type that an operand of [`Self::Binary`] may have.
         condition: Matrix,
         /// What takes the place of `x`.
         otherwise: Matrix,

@@ -167,7 +167,7 @@ impl Configurator<'_> {
             };
             if self.gathered.contains(&index) {
                 port.binding = Binding::Gathered;
-            } else if let Source::Host(_) = view.source {
+            } else if view.is_from_host() {
                 port.binding = Binding::Immediate;
                 port.dtype = if view.dtype.is_integer() { DType::S32 } else { DType::F32 };
             }

@@ -165,6 +165,8 @@ impl Narrowing {
     fn has_whole_steps(problem: &Problem, of: Of) -> bool {
         let keeps_steps = |table: &View| match table.role {
             Argument::ZeroPoint(_) => table.dtype.is_integer(),
+            // A value from the host is an f32, whatever its type's range.
+            _ if table.is_from_host() => false,
             _ => table.dtype == DType::F16 || table.dtype.is_minifloat(),
         };
         let dtype = problem.matrix(of).dtype;

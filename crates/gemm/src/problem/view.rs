@@ -95,6 +95,10 @@ impl View {
         (self.strides[axis] != 0).then_some(self.groups[axis])
     }
 
+    pub fn is_from_host(&self) -> bool {
+        matches!(self.source, Source::Host(_))
+    }
+
     /// Whether the main loop reads it. Scales that are constant along K wait for the epilogue.
     pub fn in_main_loop(&self) -> bool {
         match self.role {

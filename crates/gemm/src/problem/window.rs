@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Extents, K, Problem, Source, View, gcd, lcm};
+use super::{Extents, K, Problem, View, gcd, lcm};
 use crate::describe::Argument;
 use crate::error::{Error, Result};
 
@@ -56,8 +56,7 @@ impl Problem {
         let mut size = *extents;
         loop {
             let bytes = |view: &&View| view.bytes(&size);
-            let in_buffers =
-                self.views.iter().filter(|view| !matches!(view.source, Source::Host(_)));
+            let in_buffers = self.views.iter().filter(|view| !view.is_from_host());
             let too_large =
                 in_buffers.max_by_key(bytes).filter(|view| bytes(view) > room).or_else(|| {
                     let largest = gathered.iter().map(|&i| &self.views[i]).max_by_key(bytes);
@@ -109,7 +108,11 @@ impl Problem {
             _ => 1,
         };
         let block = self.views.iter().map(uncut).fold(1, lcm);
-        let fits = |shorter: &u64| *shorter < length && shorter.is_multiple_of(block);
+        let lines_up = |shorter: u64| {
+            groups().all(|it| shorter.is_multiple_of(it) || it.is_multiple_of(shorter))
+        };
+        let fits =
+            |&shorter: &u64| shorter < length && shorter.is_multiple_of(block) && lines_up(shorter);
         halves.find(fits).or(divisors.into_iter().find(fits))
     }
 }

@@ -10,8 +10,7 @@ use crate::error::{Error, Result, within};
 use crate::kernels::mainloop::{Entry, MainLoop, UNSPLIT_K};
 use crate::kernels::{Fetch, LEVELS_BYTES, PREPARE_THREADS, Preparation, has_levels};
 use crate::problem::{
-    BATCH_AXES, Extents, K, M, N, Prepare, Problem, Source, Staged, View, Window, batches,
-    longest_line,
+    BATCH_AXES, Extents, K, M, N, Prepare, Problem, Staged, View, Window, batches, longest_line,
 };
 
 /// Partial sums never take more scratch than this.
@@ -71,10 +70,19 @@ impl Route {
             // Only the naive kernel and the reduction have whole groups of C among their threads.
             let deferring = Problem { defers_epilogue: true, ..problem.clone() };
             let others = Self::all(&deferring, extents, capabilities, least_scratch);
-            let fused = new(Staged::direct(problem, extents))?;
-            return Ok([fused].into_iter().chain(others.into_iter().flatten()).collect());
+            return match new(Staged::direct(problem, extents)) {
+                Ok(fused) => Ok([fused].into_iter().chain(others.into_iter().flatten()).collect()),
+                Err(_) => others,
+            };
         }
-        let mut routes = vec![new(Staged::direct(problem, extents))?];
+        let (mut routes, refusal) = match new(Staged::direct(problem, extents)) {
+            Ok(direct) => (vec![direct], None),
+            // A repack applies the permutation, which spares the product its binding.
+            Err(error) if problem.inputs().iter().any(|input| input.is_permuted) => {
+                (Vec::new(), Some(error))
+            }
+            Err(error) => return Err(error),
+        };
         if extents[K] > 0 && capabilities.threads() >= PREPARE_THREADS {
             let room = capabilities.binding_room(1);
             let fits = |staged: &Staged| {
@@ -97,7 +105,7 @@ impl Route {
                 routes.extend(quantized.filter(fits).and_then(|staged| new(staged).ok()));
             }
         }
-        Ok(routes)
+        refusal.filter(|_| routes.is_empty()).map_or(Ok(routes), Err)
     }
 
     fn new(staged: Staged, capabilities: &Capabilities, least_scratch: u64) -> Result<Self> {
@@ -212,7 +220,7 @@ impl Route {
         let as_stored = main_loop.sums_lines(dtype) && !problem.has_copies();
         let whole = slices == 1
             && !problem.invariant
-            && self.window == *extents
+            && self.cut(slices).is_some_and(|cut| cut.window == *extents)
             && problem.ranged == [None; 7];
         let once = (0..BATCH_AXES)
             .chain([sums.axes()[0]])
@@ -331,9 +339,7 @@ fn bindings_beside_views(problem: &Problem) -> usize {
 
 /// The smallest of the epilogue's operands, as many as must share a binding.
 fn gathered(problem: &Problem, extents: &Extents, bindings: usize) -> Result<Vec<usize>> {
-    let bound = || {
-        (0..problem.views.len()).filter(|&i| !matches!(problem.views[i].source, Source::Host(_)))
-    };
+    let bound = || (0..problem.views.len()).filter(|&i| !problem.views[i].is_from_host());
     let needed = bound().count();
     if needed <= bindings {
         return Ok(Vec::new());

@@ -132,6 +132,14 @@ impl LinearWeights {
             let reason = format!("B is {:?}, which has no expert {index}", stack.shape());
             return Err(Error::Shape { argument: Argument::B, reason });
         }
+        for Operand { argument, table, .. } in &self.operands {
+            if let &[experts, _, _] = table.matrix().shape()
+                && ![1, stack.shape()[0]].contains(&experts)
+            {
+                let reason = format!("it has {experts} experts, and B has {}", stack.shape()[0]);
+                return Err(Error::Shape { argument: *argument, reason });
+            }
+        }
         Ok(Self { operands: self.operands.iter().map(|it| it.of_expert(index)).collect() })
     }
 
