@@ -268,14 +268,14 @@ fn a_repack_spares_the_binding_of_a_permutation() {
 }
 
 #[test]
-fn a_host_scale_is_not_trusted_to_fit_f16() {
-    let desc = |scale: Table| {
-        let weights = product([F16, U4, F32], [256, 1024, 1024], true);
-        weights.scale(Of::B, scale).offset(Of::B, Matrix::new(F16, [8, 1024]))
-    };
-    let rescales = |scale| {
-        let outline = planner(common::h200()).outline(&desc(scale), &Preferences::default());
-        outline.unwrap().shaders().unwrap().concat().contains("B_RESCALES = true")
-    };
-    assert!(rescales(Table::Host(F16)) && !rescales(Matrix::new(F16, [8, 1024]).into()));
+fn a_host_scale_is_guarded_as_an_f32_whatever_its_type() {
+    let [of_f16, of_f32] = [F16, F32].map(|dtype| {
+        let desc = product([F16, U4, F32], [256, 1024, 1024], true)
+            .scale(Of::B, Table::Host(dtype))
+            .offset(Of::B, Matrix::new(F16, [8, 1024]));
+        let outline = planner(common::h200()).outline(&desc, &Preferences::default()).unwrap();
+        assert!(outline.algorithm().uses_tensor_ops());
+        outline.shaders().unwrap()
+    });
+    assert!(of_f16 == of_f32);
 }
