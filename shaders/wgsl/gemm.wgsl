@@ -18,11 +18,30 @@ fn run(workgroup_number: u32) {
     }
     let tile = schedule(workgroup_number);
     if tile.exists {
-        if GUARDED {
+        if ROWS_SUMMED != 0u {
+            run_summed(tile);
+        } else if CUTS_K {
+            run_unless_empty(tile);
+        } else if GUARDED {
             run_guarded(tile);
         } else {
             accumulate(tile);
             store_tile(tile);
         }
+    }
+}
+
+// With no terms there is nothing that a loader may read, and the accumulators are still zero.
+fn run_unless_empty(tile: Tile) {
+    let is_empty = tile.k_begin >= tile.k_end;
+    if !is_empty {
+        if GUARDED {
+            run_guarded(tile);
+        } else {
+            accumulate(tile);
+        }
+    }
+    if is_empty || !GUARDED {
+        store_tile(tile);
     }
 }

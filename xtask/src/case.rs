@@ -2,6 +2,8 @@
 
 use wgemm::{Argument, Axis, BinaryOp, DType, GemmDesc, Math, Matrix, Of, PostOp, Sums, Table};
 
+use crate::grouping::Grouping;
+
 /// A size for some of a problem's axes.
 pub type Sizes = Vec<(Axis, u64)>;
 
@@ -26,6 +28,7 @@ pub struct Case {
     pub computes_scales: bool,
     /// Whether A is read through a random permutation of K.
     pub permutes: bool,
+    pub grouping: Option<Grouping>,
     pub post_ops: Vec<PostOp>,
     pub sums: Option<Sums>,
     /// On all six axes. If not given, the sums are dense.
@@ -51,6 +54,7 @@ impl Case {
             tables: Vec::new(),
             computes_scales: false,
             permutes: false,
+            grouping: None,
             post_ops: Vec::new(),
             sums: None,
             sums_strides: None,
@@ -68,6 +72,7 @@ impl Case {
     pub fn desc(&self) -> GemmDesc {
         let [a, b, c] = self.matrices;
         let mut desc = GemmDesc::new(a, b, c).math(self.math);
+        desc = self.grouping.iter().fold(desc, |desc, grouping| grouping.describe(desc));
         for &(argument, table, _) in &self.tables {
             desc = match argument {
                 _ if self.writes(argument) => desc.computed_scales(table),
@@ -165,15 +170,21 @@ impl Case {
     }
 
     pub fn flops(&self) -> f64 {
-        2.0 * self.sizes().iter().map(|&size| size as f64).product::<f64>()
+        let [batch, _, n, k] = self.sizes();
+        let batch = if self.cuts_k() { 1 } else { batch };
+        2.0 * [batch, self.result_rows(), n, k].iter().map(|&size| size as f64).product::<f64>()
     }
 
-    /// The least traffic: every operand once.
+    /// The least traffic: every operand once, without the matrices of B that no row meets.
     pub fn bytes(&self) -> f64 {
         let bytes = |matrix: Matrix| {
             matrix.dtype().bytes(matrix.span().min(matrix.shape().iter().product())) as f64
         };
-        self.desc().operands().map(|(_, table)| bytes(table.matrix())).sum()
+        let share = |argument| if owner(argument) == Of::B { self.share_met() } else { 1.0 };
+        self.desc()
+            .operands()
+            .map(|(argument, table)| share(argument) * bytes(table.matrix()))
+            .sum()
     }
 }
 
@@ -196,4 +207,16 @@ fn padded(values: &[u64], fill: u64) -> [u64; 6] {
 /// The formats that store their elements in blocks.
 pub fn block_formats() -> impl Iterator<Item = DType> {
     DType::ALL.iter().copied().filter(|dtype| dtype.block_len() > 1)
+}
+
+/// The matrix whose axes an operand has.
+pub fn owner(argument: Argument) -> Of {
+    match argument {
+        Argument::Matrix(of)
+        | Argument::Scale(of)
+        | Argument::ZeroPoint(of)
+        | Argument::Offset(of) => of,
+        Argument::Permutation => Of::A,
+        _ => Of::C,
+    }
 }

@@ -4,6 +4,7 @@
 pub mod browser;
 pub mod case;
 pub mod check;
+pub mod grouping;
 pub mod list;
 pub mod oracle;
 pub mod page;

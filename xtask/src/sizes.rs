@@ -2,11 +2,14 @@
 
 use wgemm::{Argument, Axis, Matrix, Of, Sums, Table};
 
-use crate::case::{Case, Sizes, shape, strides};
+use crate::case::{Case, Sizes, owner, shape, strides};
 
 impl Case {
-    /// The size of an axis, as it is described.
+    /// The size of an axis, as it is described. Under routing, that of M counts tokens.
     pub fn size(&self, axis: Axis) -> u64 {
+        if axis == Axis::M {
+            return self.result_rows() / self.used();
+        }
         let argument = if axis == Axis::K { Argument::A } else { Argument::C };
         let matrix = &self.matrices[if axis == Axis::K { 0 } else { 2 }];
         self.index_of(axis, argument).map_or(1, |index| shape(matrix)[index])
@@ -23,7 +26,9 @@ impl Case {
                 _ if strides(&matrix)[index] == 1 && matrix.dtype().block_len() > 1 => {
                     matrix.dtype().block_len()
                 }
-                (_, entries) => self.size(axis) / entries,
+                (_, entries) => {
+                    (1..).find(|size| (size * entries).is_multiple_of(self.size(axis)))?
+                }
             })
         }));
         let holds_all = |size: &u64| groups.iter().all(|group| size.is_multiple_of(*group));
@@ -52,7 +57,9 @@ impl Case {
                 let Some(index) = self.index_of(axis, argument) else { continue };
                 // An extent of 1 broadcasts, unless the axis is as short.
                 if let (Table::Groups(_, groups), 4..) = (table, index) {
-                    extents[index] = size.div_ceil(groups[index - 4]);
+                    let whole = shape(&self.matrices[owner(argument) as usize])[index];
+                    extents[index] =
+                        (whole * size / self.size(axis).max(1)).div_ceil(groups[index - 4]);
                 } else if extents[index] > 1 || self.size(axis) == 1 {
                     extents[index] = extents[index] * size / self.size(axis);
                 }
@@ -79,17 +86,5 @@ impl Case {
         let rank = self.matrices[2].shape().len();
         let batch = (axis == Axis::Batch && rank > 2).then_some(6 - rank);
         batch.or(last_two.iter().position(|it| *it == Some(axis)).map(|index| 4 + index))
-    }
-}
-
-/// The matrix whose axes an operand has.
-fn owner(argument: Argument) -> Of {
-    match argument {
-        Argument::Matrix(of)
-        | Argument::Scale(of)
-        | Argument::ZeroPoint(of)
-        | Argument::Offset(of) => of,
-        Argument::Permutation => Of::A,
-        _ => Of::C,
     }
 }

@@ -62,7 +62,8 @@ pub async fn shrink(
     Ok(shrunk)
 }
 
-/// Checks a plan's result. Gives its relative error, and a call for each copy of B.
+/// Checks a plan's result. Gives its relative error, and calls that read other weights in turn: each copy
+/// of B, and where rows pick their matrices, other matrices of it.
 pub async fn verified(
     engine: &Engine,
     oracle: &Oracle,
@@ -73,13 +74,31 @@ pub async fn verified(
     let error = placed.judge(plan).await?;
 
     let (weights, offset) = (placed.slice(Argument::B), oracle.tensors[&Argument::B].offset);
-    let mut calls = vec![plan.bind(&placed.args())?];
-    for _ in 1..copies(weights.size()) {
+    let copy_weights = |_| {
         let copy = runtime.storage(weights.size())?;
         let mut encoder = runtime.device().create_command_encoder(&Default::default());
         encoder.copy_buffer_to_buffer(weights.buffer(), weights.offset(), &copy, 0, weights.size());
         runtime.queue().submit([encoder.finish()]);
-        calls.push(plan.bind(&placed.args().operand(Argument::B, Location::at(&copy, offset)))?);
+        Ok(copy)
+    };
+    let copied = (1..copies(weights.size())).map(copy_weights).collect::<Result<Vec<_>>>()?;
+
+    let case = &oracle.case;
+    let bytes_met = (weights.size() as f64 * case.share_met()) as u64;
+    let mut calls = Vec::new();
+    for turn in 0..copies(bytes_met).div_ceil(copies(weights.size())) as usize {
+        let picking = case.grouping.as_ref().filter(|_| turn > 0);
+        let indices = picking.map(|_| runtime.upload(&case.indices_in_turn(turn))).transpose()?;
+        let args = picking
+            .zip(indices.as_ref())
+            .into_iter()
+            .fold(placed.args(), |args, (grouping, indices)| {
+                args.operand(grouping.argument(), indices)
+            });
+        calls.push(plan.bind(&args)?);
+        for copy in &copied {
+            calls.push(plan.bind(&args.clone().operand(Argument::B, Location::at(copy, offset)))?);
+        }
     }
     Ok((error, calls))
 }

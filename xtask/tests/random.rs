@@ -9,9 +9,9 @@ use wgemm::DType::*;
 use wgemm::{
     Argument, Axis, BinaryOp, DType, Engine, Math, Matrix, Of, PostOp, Preferences, Sums, Table,
 };
-use xtask::case::block_formats;
-use xtask::case::{Case, Data};
+use xtask::case::{Case, Data, block_formats, shape};
 use xtask::check::{Breadth, algorithms};
+use xtask::grouping::Grouping;
 
 /// Axes in any order, each perhaps padded, and in an input perhaps with no stride at all.
 fn view(random: &mut fastrand::Rng, dtype: DType, shape: &[u64], input: bool) -> Matrix {
@@ -36,13 +36,13 @@ fn with_blocks(mut case: Case, dtype: DType, blocks: u64, along_n: bool) -> Case
     let resized = |matrix: Matrix, dtype, last: [u64; 2]| {
         Matrix::new(dtype, [&matrix.shape()[..matrix.shape().len() - 2], &last].concat())
     };
-    let [_, m, n, k] = case.sizes();
+    let ([_, m, n, k], rows_of_a) = (case.sizes(), shape(&a)[4]);
     if along_n {
         case.matrices = [a, resized(b, dtype, [k, length]), resized(c, c.dtype(), [m, length])];
         (case.tables, case.post_ops, case.computes_scales) = (Vec::new(), Vec::new(), false);
     } else {
         let weights = resized(b, dtype, [n, length]).transposed();
-        case.matrices = [resized(a, a.dtype(), [m, length]), weights, c];
+        case.matrices = [resized(a, a.dtype(), [rows_of_a, length]), weights, c];
         let is_of_c = |argument| matches!(argument, Argument::Bias | Argument::Scale(Of::C));
         case.tables.retain(|&(argument, ..)| is_of_c(argument));
     }
@@ -85,12 +85,12 @@ fn simplified(mut case: Case, kept: [bool; 32]) -> Case {
     case
 }
 
-fn any_case(seed: u64) -> impl Strategy<Value = Case> {
+fn any_case(seed: u64, has_stack: bool) -> impl Strategy<Value = Case> {
     let formats = prop::sample::select(Vec::from_iter(block_formats()));
     let blocks = prop::option::weighted(0.25, (formats, 1..4u64, prop::bool::weighted(0.25)));
     (any::<u64>().no_shrink(), blocks, prop::array::uniform32(prop::bool::weighted(0.95))).prop_map(
         move |(drawn, blocks, kept)| {
-            let case = simplified(random_case(drawn ^ seed), kept);
+            let case = simplified(random_case(drawn ^ seed, has_stack), kept);
             blocks.map_or(case.clone(), |(dtype, blocks, along_n)| {
                 with_blocks(case, dtype, blocks, along_n)
             })
@@ -98,7 +98,26 @@ fn any_case(seed: u64) -> impl Strategy<Value = Case> {
     )
 }
 
-fn random_case(seed: u64) -> Case {
+/// Routes or groups, with the shapes of A, B, C and the results.
+fn stacked(random: &mut fastrand::Rng, [m, n, k]: [u64; 3]) -> (Option<Grouping>, [Vec<u64>; 4]) {
+    let (stack, used) =
+        ([1, random.u64(2..6), random.u64(6..40)][random.usize(..3)], random.u64(1..5));
+    let rows_of_a = if random.bool() { m } else { m * used };
+    let grouped = |axis| Grouping::Grouped { axis, sizes: None };
+    let (grouping, [a, c, results]) = match random.u8(..6) {
+        0 | 1 => (Grouping::Routed { used, weights: None }, [rows_of_a, m * used, m * used]),
+        2 => (
+            Grouping::Routed { used, weights: Some([F32, F16][random.usize(..2)]) },
+            [rows_of_a, m, m * used],
+        ),
+        3 | 4 => (grouped(Axis::M), [m; 3]),
+        _ => (grouped(Axis::K), [m; 3]),
+    };
+    let [of_b, of_c] = if grouping == grouped(Axis::K) { [1, stack] } else { [stack, 1] };
+    (Some(grouping), [[1, a, k], [of_b, k, n], [of_c, c, n], [stack, results, n]].map(Vec::from))
+}
+
+fn random_case(seed: u64, has_stack: bool) -> Case {
     let random = &mut fastrand::Rng::with_seed(seed);
     let pick = |random: &mut fastrand::Rng, types: &[DType]| types[random.usize(..types.len())];
     let size = |random: &mut fastrand::Rng| {
@@ -106,7 +125,11 @@ fn random_case(seed: u64) -> Case {
     };
     let (m, n, k) = (size(random), size(random), size(random) * [1, 1, 16][random.usize(..3)]);
     let batch = Vec::from_iter((0..[0, 0, 1, 2, 4][random.usize(..5)]).map(|_| random.u64(1..4)));
-    let shapes = [[m, k], [k, n], [m, n]].map(|last| [&batch[..], &last].concat());
+    let (grouping, shapes) = match has_stack {
+        true => stacked(random, [m, n, k]),
+        false => (None, [[m, k], [k, n], [m, n], [m, n]].map(|last| [&batch[..], &last].concat())),
+    };
+    let batch_axes = shapes[0].len() - 2;
     let inputs = [F32, F16, F16, BF16, S8, U8, S8, S4, U4, F16, S2, U2, F8E4M3, F8E5M2, F4E2M1];
     let types = [
         pick(random, &inputs),
@@ -124,9 +147,10 @@ fn random_case(seed: u64) -> Case {
         )
     };
     let mut case = Case::new([0, 1, 2].map(|i| {
-        let shape = thinned(random, &shapes[i], if i < 2 { batch.len() } else { 0 });
+        let shape = thinned(random, &shapes[i], if i < 2 && !has_stack { batch_axes } else { 0 });
         view(random, types[i], &shape, i < 2)
     }));
+    case.grouping = grouping;
     for of in [Of::A, Of::B, Of::C] {
         let kinds = [
             (Argument::Scale(of), &[F32, F16, BF16, F16, E8M0, F8E4M3][..]),
@@ -137,7 +161,7 @@ fn random_case(seed: u64) -> Case {
             let owner = case.matrices[of as usize];
             let (dtype, mut shape) = (pick(random, types), thinned(random, owner.shape(), 6));
             let (may_end_short, mut groups) = (random.u8(..3) == 0, [1; 2]);
-            for (axis, group) in (batch.len()..).zip(&mut groups) {
+            for (axis, group) in (batch_axes..).zip(&mut groups) {
                 let suits = |group: &u64| may_end_short || shape[axis].is_multiple_of(*group);
                 let drawn = [1, 3, 16, 32].into_iter().filter(suits).rfind(|_| random.bool());
                 *group = if shape[axis] == 1 { owner.shape()[axis] } else { drawn.unwrap_or(1) };
@@ -162,7 +186,7 @@ fn random_case(seed: u64) -> Case {
     let side = |random: &mut fastrand::Rng| {
         let (dtype, shape) = (
             pick(random, &[F32, F16, BF16, S32, S8, U4, F8E4M3, F4E2M1]),
-            thinned(random, &shapes[2], 6),
+            thinned(random, &shapes[3], 6),
         );
         view(random, dtype, &shape, true)
     };
@@ -172,6 +196,7 @@ fn random_case(seed: u64) -> Case {
             PostOp::Binary(BinaryOp::ALL[random.usize(..BinaryOp::ALL.len())], side(random));
         let sum = PostOp::Sum { scale: 0.5, zero_point: 1, dtype: None };
         let select = PostOp::Select { condition: side(random), otherwise: side(random) };
+        let sum = if case.sums_rows() { PostOp::Relu } else { sum };
         let options = [binary, binary, sum, select, PostOp::Gelu, PostOp::Clip(-1.0, 2.0)];
         case.post_ops.push(options[random.usize(..options.len())]);
     }
@@ -186,12 +211,14 @@ fn random_case(seed: u64) -> Case {
     // From half of the size, so that a range needs few kernels.
     case.ranges = Vec::from_iter(ranged.map(|axis| (axis, case.size(axis).div_ceil(2))));
     case.permutes = random.u8(..8) == 0 && case.ranges.iter().all(|&(axis, _)| axis != Axis::K);
+    case.permutes &= !case.cuts_k();
+    case.sums = case.sums.filter(|_| !has_stack);
     case
 }
 
 /// Each case runs on one candidate, drawn by main loop first so that all of them get their turn.
 /// PROPTEST_CASES and PROPTEST_RNG_SEED widen the search.
-fn random_cases(engine: &Engine, seed: u64, edit: fn(Case) -> Case) {
+fn random_cases(engine: &Engine, seed: u64, strategy: impl Strategy<Value = Case>) {
     let defaults = ProptestConfig::default();
     let cases = if std::env::var_os("PROPTEST_CASES").is_some() { defaults.cases } else { 24 };
     let rng_seed =
@@ -221,33 +248,37 @@ fn random_cases(engine: &Engine, seed: u64, edit: fn(Case) -> Case) {
         Ok(())
     };
     runner
-        .run(
-            &(
-                any_case(seed).prop_map(edit),
-                any::<prop::sample::Index>(),
-                any::<prop::sample::Index>(),
-            ),
-            property,
-        )
+        .run(&(strategy, any::<prop::sample::Index>(), any::<prop::sample::Index>()), property)
         .unwrap();
 }
 
 #[test]
 fn random_cases_on_a_recommended_device() {
-    random_cases(&engine(), 1, |case| case);
+    random_cases(&engine(), 1, any_case(1, false));
 }
 
 #[test]
 fn random_cases_on_default_limits() {
-    random_cases(&bare_engine(), 2, |case| case);
+    random_cases(&bare_engine(), 2, any_case(2, false));
 }
 
 #[test]
 fn random_cases_in_small_windows() {
-    random_cases(&cramped_engine(4096), 3, |case| case);
+    random_cases(&cramped_engine(4096), 3, any_case(3, false));
 }
 
 #[test]
 fn random_cases_in_one_buffer_on_the_web() {
-    random_cases(&web_engine(32 << 10), 4, |case| Case { one_buffer: true, ..case });
+    let in_one_buffer = any_case(4, false).prop_map(|case| Case { one_buffer: true, ..case });
+    random_cases(&web_engine(32 << 10), 4, in_one_buffer);
+}
+
+#[test]
+fn random_stacks_on_a_recommended_device() {
+    random_cases(&engine(), 5, any_case(5, true));
+}
+
+#[test]
+fn random_stacks_in_small_windows_on_the_web() {
+    random_cases(&web_engine(16 << 10), 6, any_case(6, true));
 }

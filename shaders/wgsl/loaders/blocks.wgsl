@@ -56,7 +56,7 @@ fn fetch_part(tile: Tile, element: vec2u) -> Part {
     let strides = vec2u(view().row_stride, view().column_stride);
     let lengths = select(vec2u(BLOCK_LENGTH, 1u), vec2u(1u, BLOCK_LENGTH), BLOCK_AXIS == 1u);
     let j = piece_start(element[BLOCK_AXIS] % BLOCK_LENGTH / VECTOR_WIDTH * VECTOR_WIDTH, 0u);
-    return Part(fetch_block(base(tile, view()) + dot(element / lengths, strides), j), j);
+    return Part(fetch_block(origin(tile) + dot(vec2u(stored_row(tile, element.x), element.y) / lengths, strides), j), j);
 }
 
 // The codes in the word of a piece's quad `q`.

@@ -16,19 +16,23 @@ fn vector_index(tile: Tile, request: Request, span: Span) -> u32 {
     let k_shift = select(request.shift.y, 0u, request.k_guard);
     if K_MAJOR {
         // One bound on the index serves every line. A bound on each line would take a register for each.
-        var origin = base(tile, view()) / VECTOR_WIDTH;
+        var start = origin(tile) / VECTOR_WIDTH;
         let pitch = view().row_stride / VECTOR_WIDTH;
         if HAS_LOW_COPY {
             // The second half of each line of the copy is its low term.
-            origin += tile.low_term[AXIS] * (pitch / 2u);
+            start += tile.low_term[AXIS] * (pitch / 2u);
         }
-        let last = origin + (tile.bounds[AXIS] - 1u) * pitch + (tile.bounds.z - 1u) / VECTOR_WIDTH;
-        let bound = select(0xFFFFFFFFu, last, request.outer_guard);
-        let first = min(origin + request.start.x * pitch + k / VECTOR_WIDTH, bound);
-        return min(first + request.shift.x * pitch + k_shift / VECTOR_WIDTH, bound);
+        if ROWS_SHARING == 0u {
+            let last = start + (tile.bounds[AXIS] - 1u) * pitch + (tile.bounds.z - 1u) / VECTOR_WIDTH;
+            let bound = select(0xFFFFFFFFu, last, request.outer_guard);
+            let first = min(start + request.start.x * pitch + k / VECTOR_WIDTH, bound);
+            return min(first + request.shift.x * pitch + k_shift / VECTOR_WIDTH, bound);
+        } else {
+            return start + stored_row(tile, span.first.x) * pitch + k / VECTOR_WIDTH + k_shift / VECTOR_WIDTH;
+        }
     } else {
         let pitch = view().column_stride / VECTOR_WIDTH;
-        let first = (base(tile, view()) + span.first.x) / VECTOR_WIDTH + k * pitch;
+        let first = (origin(tile) + span.first.x) / VECTOR_WIDTH + k * pitch;
         return first + k_shift * pitch;
     }
 }

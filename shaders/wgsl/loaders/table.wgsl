@@ -6,10 +6,10 @@
 
 fn index_of(tile: Tile, point: vec3u) -> u32 {
     const GROUPS = vec2u(ROW_GROUP, COLUMN_GROUP);
-    let at = vec2u(point[ROW_AXIS], point[COLUMN_AXIS]) / max(GROUPS, vec2u(1u));
+    let at = vec2u(stored_row(tile, point[ROW_AXIS]), point[COLUMN_AXIS]) / max(GROUPS, vec2u(1u));
     // FXC reads the wrong row if the two products are added one by one.
     let offset = dot(select(at, vec2u(), GROUPS == vec2u()), vec2u(view().row_stride, view().column_stride));
-    return base(tile, view()) + offset;
+    return origin(tile) + offset;
 }
 
 // An entry is the word that holds it, and its lane in that word.

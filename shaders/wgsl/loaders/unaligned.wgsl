@@ -4,7 +4,8 @@
 const VECTOR_WORDS = VECTOR_WIDTH / LANES;
 
 fn fetch_data(tile: Tile, request: Request, span: Span) -> Data {
-    let first = base(tile, view()) + dot(span.first, vec2u(view().row_stride, view().column_stride));
+    let at = vec2u(stored_row(tile, span.first.x), span.first.y);
+    let first = origin(tile) + dot(at, vec2u(view().row_stride, view().column_stride));
     let last = first + min(dot(span.limit - span.first, ALONG), VECTOR_WIDTH - 1u);
     let shift = first % LANES * BITS;
     var data: Data;

@@ -20,5 +20,8 @@ fn schedule(workgroup_number: u32) -> Tile {
     tile.slice = matrix_and_slice.y;
     tile.k_begin = tile.slice * params.k0;
     tile.k_end = min(tile.k_begin + params.k0, params.k);
+    if CUTS_K {
+        tile = within_group(tile);
+    }
     return tile;
 }

@@ -1,7 +1,8 @@
 // What a scheduler gives a workgroup. Loaders and stores take their bases and bounds from this, and
 // never from the sizes in `params`.
 //
-// A scheduler supplies `fn schedule(workgroup) -> Tile`.
+// A scheduler supplies `fn schedule(workgroup) -> Tile`. If it GATHERS_ROWS, a tile's rows are places in a list,
+// and it also supplies `fn listed_row(tile, m) -> u32`.
 
 struct Tile {
     // A folded grid has a few more workgroups than there are tiles.
@@ -16,6 +17,8 @@ struct Tile {
     slice: u32,
     k_begin: u32,
     k_end: u32,
+    // Where groups cut K, the place in the whole K from which its own counts.
+    k_origin: u32,
     // Under split math, 1 where a walk along K takes the low term of A, or of B.
     low_term: vec2u,
 }

@@ -66,6 +66,9 @@ impl Cublas {
 
     /// The median microseconds of the bare product, checked first; `None` for views that cuBLAS lacks.
     pub fn time(&self, ours: &Oracle) -> Result<Option<f32>> {
+        if ours.case.grouping.is_some() {
+            return Ok(None);
+        }
         let case = bare(&ours.case);
         let other = (case != ours.case).then(|| Oracle::new(&case));
         let oracle = other.as_ref().unwrap_or(ours);

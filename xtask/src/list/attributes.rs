@@ -102,7 +102,7 @@ pub fn post_ops(text: &str, c: &[u64]) -> Parsed<Vec<PostOp>> {
                 lacking("scale on an element-wise post-op")
             }
             None => element_wise(
-                parts[0].trim_end_matches("_dst"),
+                parts[0].trim_start_matches("eltwise_").trim_end_matches("_dst"),
                 number(part(1, "0"))?,
                 number(part(2, "0"))?,
             ),

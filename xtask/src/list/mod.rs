@@ -1,6 +1,7 @@
 //! Lists of problems, in the matmul syntax of oneDNN's benchdnn.
 
 mod attributes;
+mod grouping;
 mod problem;
 
 use std::collections::BTreeMap;
@@ -25,6 +26,9 @@ const FLAGS: &[&str] = &[
     "attr-zero-points",
     "attr-offsets",
     "permutation",
+    "routed",
+    "route-weights",
+    "grouped",
     "runtime_dims_masks",
     "attr-post-ops",
     "attr-fpmath",
@@ -61,7 +65,6 @@ const LACKING: &[(&str, &[&str])] = &[
     ("attr-dropout", &[]),
     ("attr-rounding-mode", &[]),
     ("encoding", &[]),
-    ("grouped", &[]),
 ];
 
 /// Comma lists and files that name files multiply, so a short list could ask for more than memory holds.
@@ -157,6 +160,8 @@ impl Reader {
 
     pub fn text(&mut self, text: &str, source: &str) -> Result<()> {
         let text = text.replace('\u{FEFF}', "").replace("\r\n", "\n");
+        // A comma list may go on over a backslash, in the next line.
+        let mut unfinished = String::new();
         for (index, line) in text.split(['\n', '\r']).enumerate() {
             // Inside a quoted name, neither `#` nor a space is special.
             let mut quoted = false;
@@ -169,9 +174,14 @@ impl Reader {
                 .split(|c: char| outside(c) && c.is_whitespace())
                 .filter(|word| !["", "\\"].contains(word))
             {
-                self.word(word, &format!("{source}:{}", index + 1))?;
+                let word = std::mem::take(&mut unfinished) + word;
+                match word.strip_suffix('\\').filter(|start| start.ends_with(',')) {
+                    Some(start) => unfinished = start.to_owned(),
+                    None => self.word(&word, &format!("{source}:{}", index + 1))?,
+                }
             }
         }
+        ensure!(unfinished.is_empty(), "{source}: it ends in the middle of `{unfinished}`");
         Ok(())
     }
 

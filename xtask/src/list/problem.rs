@@ -1,12 +1,14 @@
 //! From flags and shapes to a case.
 
 use std::collections::BTreeMap;
+use std::num::NonZeroU64;
 use std::str::FromStr;
 
 use wgemm::{Argument, Axis, DType, Math, Matrix, Of, Sums};
 
-use super::attributes;
+use super::{attributes, grouping};
 use crate::case::{Case, Data, Sizes, shape};
+use crate::grouping::Grouping;
 
 /// The bytes before an operand are allocated and filled too.
 const MAX_OFFSET: u64 = 1 << 28;
@@ -41,14 +43,38 @@ impl Flags<'_> {
     ) -> Blamed<Option<T>> {
         self.0.get(flag).map(|value| parse(value).map_err(|fault| (Some(flag), fault))).transpose()
     }
+
+    /// Any routes or groups, and the count of the latter.
+    fn grouping(&self) -> Blamed<(Option<Grouping>, Option<u64>)> {
+        let used = self.read("routed", number::<NonZeroU64>)?.map(NonZeroU64::get);
+        let weights = self.read("route-weights", |text| match used {
+            Some(_) => dtype(text),
+            None => malformed("it needs --routed"),
+        })?;
+        let grouped = self.read("grouped", |text| match used {
+            Some(_) => malformed("a product is routed or grouped, and not both"),
+            None => grouping::grouped(text),
+        })?;
+        let (grouped, count) = grouped.unzip();
+        Ok((used.map(|used| Grouping::Routed { used, weights }).or(grouped), count))
+    }
 }
 
 pub fn build(flags: &BTreeMap<String, String>, shapes: &[Vec<u64>]) -> Blamed<Case> {
     let flags = Flags(flags);
-    let shapes = with_output(shapes).map_err(|fault| (None, fault))?;
+    let (grouping, groups) = flags.grouping()?;
+    let shapes = match &grouping {
+        Some(grouping) => grouping::shapes(shapes, grouping, groups),
+        None => with_output(shapes).map(|shapes| (shapes.clone(), shapes[2].clone())),
+    };
+    let (shapes, results) = shapes.map_err(|fault| (None, fault))?;
     let types = flags.read("dt", |text| three(text, dtype))?.unwrap_or([DType::F32; 3]);
     let strides = flags
-        .read("strides", |text| three(text, |part| strides(part, shapes[0].len())))?
+        .read("strides", |text| {
+            let parts = three(text, |part| Ok(part.to_owned()))?;
+            let [a, b, c] = [0, 1, 2].map(|i| strides(&parts[i], shapes[i].len()));
+            Ok([a?, b?, c?])
+        })?
         .unwrap_or_default();
     let mut matrices = [0, 1, 2].map(|i| Matrix::new(types[i], &shapes[i]));
     for (i, flag) in ["stag", "wtag", "dtag"].into_iter().enumerate() {
@@ -69,7 +95,7 @@ pub fn build(flags: &BTreeMap<String, String>, shapes: &[Vec<u64>]) -> Blamed<Ca
         };
     }
 
-    let mut case = Case::new(matrices);
+    let mut case = Case { grouping, ..Case::new(matrices) };
     let kinds = [
         ("attr-scales", Argument::Scale as fn(Of) -> Argument),
         ("attr-zero-points", Argument::ZeroPoint),
@@ -88,13 +114,16 @@ pub fn build(flags: &BTreeMap<String, String>, shapes: &[Vec<u64>]) -> Blamed<Ca
         let mask = flags.read("bia_mask", number)?.unwrap_or(2);
         case.tables.push((
             Argument::Bias,
-            Matrix::new(dtype, attributes::masked(&shapes[2], mask)).into(),
+            Matrix::new(dtype, attributes::masked(&results, mask)).into(),
             None,
         ));
     }
     case.post_ops = flags
-        .read("attr-post-ops", |text| attributes::post_ops(text, &shapes[2]))?
+        .read("attr-post-ops", |text| attributes::post_ops(text, &results))?
         .unwrap_or_default();
+    if case.picks_matrices() && results.len() < shapes[1].len() {
+        grouping::add_stack_axis(&mut case);
+    }
 
     // These modes permit narrowing, and require none. f16 has less range than bf16 and tf32 promise.
     let narrowing =
@@ -172,7 +201,8 @@ fn ranges(case: &Case, text: &str) -> Parsed<Sizes> {
 
 /// Strides for each operand after C, joined by colons. Those that are left empty stay as they are.
 fn set_table_strides(case: &mut Case, text: &str) -> Parsed<()> {
-    let (desc, rank) = (case.desc(), case.matrices[2].shape().len());
+    let (desc, rank) =
+        (case.desc(), case.matrices.iter().map(|it| it.shape().len()).fold(2, usize::max));
     let tables = Vec::from_iter(desc.operands().skip(3));
     if text.split(':').count() != tables.len() {
         return malformed(format!("the problem has {} operands after C", tables.len()));
@@ -249,7 +279,9 @@ pub fn tagged(dtype: DType, shape: &[u64], tag: &str) -> Parsed<Matrix> {
     if tag.contains(|c: char| c.is_ascii_digit()) {
         return lacking(format!("blocked layout {tag}"));
     }
-    let (tag, letters) = (if tag == "any" { "x" } else { tag }, &"abcdef"[..shape.len()]);
+    // benchdnn calls an operand "grouped" if it has a row for each of C's.
+    let (tag, letters) =
+        (if ["any", "grouped"].contains(&tag) { "x" } else { tag }, &"abcdef"[..shape.len()]);
     let order = tag.replace('x', &letters.replace(|letter| tag.contains(letter), ""));
     if order.len() != shape.len() || !letters.chars().all(|letter| order.contains(letter)) {
         return malformed(format!("`{tag}` is not an order of the axes {letters}"));

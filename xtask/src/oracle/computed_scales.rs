@@ -21,7 +21,7 @@ impl Oracle {
     ) -> Result<f64, String> {
         let scales = self.tensors[&Argument::Scale(Of::C)].after_call(scale_bytes);
         let scales = scales.map_err(|fault| format!("the table of C's scales {fault}"))?;
-        let points = self.samples.iter().map(|(point, _)| *point);
+        let points = self.samples.iter().map(|sample| sample.point);
         let points = points.rev().step_by((self.samples.len() / GROUPS) | 1);
         Vec::from_iter(points)
             .into_par_iter()
@@ -30,19 +30,27 @@ impl Oracle {
     }
 
     /// For the group that holds `point`.
-    fn judge_scale(&self, scales: &Tensor, mut point: Point, method: Method) -> Result<(), String> {
+    fn judge_scale(&self, scales: &Tensor, point: Point, method: Method) -> Result<(), String> {
         let c = &self.tensors[&Argument::C];
         let (got, length) = (scales.get_for(point, &c.matrix), scales.group(5, &c.matrix));
         let first = point[5] / length * length;
+        let in_column =
+            |column| std::array::from_fn(|axis| if axis == 5 { column } else { point[axis] });
+        let points = (first..c.extent(5).min(first + length)).map(in_column).collect();
         // The bounds of its largest magnitude, where NaN counts as infinite.
         let mut largest = [0f64; 2];
-        for column in first..c.extent(5).min(first + length) {
-            point[5] = column;
-            let sum = product::at(&self.tensors, self.case.math, point);
-            if !self.is_covered(&sum) {
+        for sample in product::at(&self.case, &self.tensors, points) {
+            if self.is_left_out(&sample) {
+                let entry = in_column(first / length);
+                return match scales.bits(entry) == self.tensors[&Argument::Scale(Of::C)].bits(entry)
+                {
+                    true => Ok(()),
+                    false => Err(format!("C{point:?} has no matrix, but its scale was written")),
+                };
+            } else if !self.covers(&sample) {
                 return Ok(());
             }
-            let bounds = self.unscaled(point, &sum, self.tolerance(&sum, method)).magnitudes();
+            let bounds = self.unscaled(&sample, Some(method)).magnitudes();
             largest = [0, 1].map(|i| largest[i].max(bounds[i]));
         }
         let [low, high] = [largest[0] * (1.0 - 8.0 * EPSILON), largest[1] * (1.0 + 8.0 * EPSILON)]

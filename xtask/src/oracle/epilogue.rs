@@ -57,6 +57,23 @@ impl Allowed {
         Self(self.0.into_iter().map(f).collect())
     }
 
+    /// The sum of any of these values and any of those, rounded once.
+    pub fn plus_any(self, other: Self) -> Self {
+        let [a, b] =
+            [self, other].map(|it| it.0.into_iter().fold(Interval::NOTHING, Interval::hull));
+        let [low, high] = [a.low + b.low, a.high + b.high];
+        let error = EPSILON
+            * [a.low, a.high, b.low, b.high]
+                .iter()
+                .filter(|it| it.is_finite())
+                .map(|it| it.abs())
+                .sum::<f64>();
+        let mut sum = Interval::around(low, error).hull(Interval::around(high, error));
+        // Infinities of opposite signs give NaN, and otherwise leave that side open.
+        sum.nan |= a.nan || b.nan || (a.low + b.high).is_nan() || (a.high + b.low).is_nan();
+        sum.into()
+    }
+
     /// An element-wise or binary post-op, the latter with its operand `t`.
     pub fn post_op(self, op: &PostOp, t: f64) -> Self {
         match *op {
@@ -134,13 +151,16 @@ impl Interval {
     /// The hull of `f`, which gives a value and its error, at the ends and wherever it may turn.
     fn map(self, special: f64, f: impl Fn(f64) -> (f64, f64)) -> Self {
         let points = [self.low, self.high, self.middle(), 0.0, special, f64::NAN];
-        points.into_iter().filter(|&x| self.contains(x)).map(f).fold(
-            Self::NOTHING,
-            |hull, (value, error)| {
-                let Self { low, high, nan } = Self::around(value, error);
-                Self { low: hull.low.min(low), high: hull.high.max(high), nan: hull.nan || nan }
-            },
-        )
+        let values = points.into_iter().filter(|&x| self.contains(x)).map(f);
+        values.map(|(value, error)| Self::around(value, error)).fold(Self::NOTHING, Self::hull)
+    }
+
+    fn hull(self, other: Self) -> Self {
+        Self {
+            low: self.low.min(other.low),
+            high: self.high.max(other.high),
+            nan: self.nan || other.nan,
+        }
     }
 }
 

@@ -5,6 +5,7 @@ mod codebooks;
 mod computed_scales;
 pub mod element;
 mod epilogue;
+mod grouping;
 mod product;
 mod random;
 mod tensor;
@@ -14,11 +15,11 @@ mod wild;
 use std::collections::BTreeMap;
 
 use rayon::prelude::*;
-use wgemm::{Argument, DType, Of, PostOp, Sums, Table};
+use wgemm::{Argument, BinaryOp, DType, Of, PostOp, Sums, Table};
 
 pub use self::blocks::dequantize;
 use self::epilogue::{Allowed, Interval, Shown};
-use self::product::{Line, Point, Sum};
+use self::product::{Line, Point, Sample, Sum};
 pub use self::tensor::{GUARD, Tensor};
 use self::tolerance::LEAST_NORMAL;
 use crate::case::{Case, Data, Sizes, shape};
@@ -31,8 +32,7 @@ pub struct Oracle {
     pub alpha: f32,
     /// Every operand as it is before the call. A host value is a scalar.
     pub tensors: BTreeMap<Argument, Tensor>,
-    /// All elements of a small C. Of a large one, a grid that includes its edges.
-    samples: Vec<(Point, Sum)>,
+    samples: Vec<Sample>,
 }
 
 /// How a product was computed, which decides how much it may be off.
@@ -64,7 +64,7 @@ impl Oracle {
             (argument, self.tensors[&argument].seen_as(table.matrix()))
         };
         let tensors = self.case.cut_to(&sizes).desc().operands().map(cut).collect();
-        let samples = product::sample(&tensors, self.case.math);
+        let samples = product::sample(&self.case, &tensors);
         Self { case: self.case.clone(), sizes, alpha: self.alpha, tensors, samples }
     }
 
@@ -80,7 +80,10 @@ impl Oracle {
         };
         let mut tensors: BTreeMap<_, _> = desc.operands().enumerate().map(tensor).collect();
         match (case.data, tensors.get_mut(&Argument::A)) {
-            (Data::Wild, _) => wild::refill(&mut tensors, draw),
+            (Data::Wild, _) => {
+                wild::refill(&mut tensors, draw);
+                grouping::make_wild(case, &mut tensors, draw);
+            }
             (Data::Softmax, Some(a)) if a.dtype().is_float() => wild::softmax(a),
             _ => {}
         }
@@ -88,7 +91,7 @@ impl Oracle {
         for (argument, _) in desc.operands().filter(|(argument, _)| case.is_in_place(*argument)) {
             tensors.insert(argument, tensors[&Argument::C].clone());
         }
-        let samples = product::sample(&tensors, case.math);
+        let samples = product::sample(case, &tensors);
         Self {
             alpha: case.alpha.unwrap_or_else(|| alpha(case, &samples)),
             sizes: case.ranges.iter().map(|&(axis, _)| (axis, case.size(axis))).collect(),
@@ -116,23 +119,26 @@ impl Oracle {
     ) -> Result<f64, String> {
         let after =
             self.tensors[&Argument::C].after_call(bytes).map_err(|fault| format!("C {fault}"))?;
-        let unwritten = after
-            .poisoned()
-            .into_iter()
-            .map(|point| (point, product::at(&self.tensors, self.case.math, point)));
-        let samples = unwritten.chain(self.samples.iter().copied());
+        let unwritten = product::at(&self.case, &self.tensors, after.poisoned());
         let scale = |point: Point| scales.map(|table| table.get_for(point, &after.matrix));
         // A computed scale that is NaN says that its group is of no use.
-        let is_judged = |(point, sum): &(Point, Sum)| {
-            self.is_covered(sum) && !scale(*point).is_some_and(f64::is_nan)
+        let is_judged = |sample: &&Sample| {
+            self.is_left_out(sample)
+                || (self.covers(sample) && !scale(sample.point).is_some_and(f64::is_nan))
         };
-        let samples = Vec::from_iter(samples.filter(is_judged));
-        let compare = |(point, sum): &(Point, Sum)| {
-            let expected = |tolerance| {
-                self.scaled(*point, self.unscaled(*point, sum, tolerance), scale(*point))
-            };
-            let (got, exact) = (after.get(*point), expected(0.0).middle());
-            let allowed = expected(self.tolerance(sum, method)).stored_as(after.dtype());
+        let samples = Vec::from_iter(unwritten.iter().chain(&self.samples).filter(is_judged));
+        let compare = |sample: &&Sample| {
+            let point = &sample.point;
+            if self.is_left_out(sample) {
+                return match after.bits(*point) == self.tensors[&Argument::C].bits(*point) {
+                    true => Ok([0.0; 2]),
+                    false => Err(format!("C{point:?} has no matrix, but was written")),
+                };
+            }
+            let expected =
+                |method| self.scaled(*point, self.unscaled(sample, method), scale(*point));
+            let (got, exact) = (after.get(*point), expected(None).middle());
+            let allowed = expected(Some(method)).stored_as(after.dtype());
             match allowed.contains(got) {
                 true if exact.is_finite() && got.is_finite() => {
                     Ok([(got - exact).powi(2), exact.powi(2)])
@@ -151,7 +157,7 @@ impl Oracle {
 
     /// The share of the sampled elements of C that the accuracy contract covers, and so are judged.
     pub fn coverage(&self) -> f64 {
-        let covered = self.samples.iter().filter(|(_, sum)| self.is_covered(sum));
+        let covered = self.samples.iter().filter(|sample| self.covers(sample));
         covered.count() as f64 / self.samples.len() as f64
     }
 
@@ -187,11 +193,42 @@ impl Oracle {
         )
     }
 
-    /// The values that an element may have before C's scale and zero point.
-    fn unscaled(&self, point: Point, sum: &Sum, tolerance: f64) -> Allowed {
+    /// Whether routes or groups leave an element as it was.
+    fn is_left_out(&self, sample: &Sample) -> bool {
+        sample.results.is_empty() && !self.case.sums_rows()
+    }
+
+    fn covers(&self, sample: &Sample) -> bool {
+        sample.results.iter().all(|(_, sum)| self.is_covered(sum))
+    }
+
+    /// The values that an element may have before C's scale and zero point. With no method, its sums are
+    /// exact.
+    fn unscaled(&self, sample: &Sample, method: Option<Method>) -> Allowed {
         let (case, c) = (&self.case, &self.tensors[&Argument::C]);
-        let side =
-            |argument| self.tensors.get(&argument).map(|table| table.get_for(point, &c.matrix));
+        let old = (case.beta != 0.0).then(|| f64::from(case.beta) * c.get(sample.point));
+        let result = |(point, sum): &(Point, Sum), old| {
+            self.result(*point, sum, method.map_or(0.0, |it| self.tolerance(sum, it)), old)
+        };
+        let Some(weights) = self.tensors.get(&Argument::RouteWeights) else {
+            return result(&sample.results[0], old);
+        };
+        let weighted = |it: &(Point, Sum)| {
+            result(it, None)
+                .post_op(&PostOp::Binary(BinaryOp::Mul, weights.matrix), weights.get(it.0))
+        };
+        let total = sample
+            .results
+            .iter()
+            .map(weighted)
+            .fold(Interval::around(0.0, 0.0).into(), Allowed::plus_any);
+        old.into_iter().fold(total, |x, term| x.map(|x| x.plus(term, EPSILON)))
+    }
+
+    /// The values that a result may have after the post-ops, where `old` is added before them.
+    fn result(&self, point: Point, sum: &Sum, tolerance: f64, old: Option<f64>) -> Allowed {
+        let (case, c) = (&self.case, &self.tensors[&Argument::C]);
+        let side = |argument| self.tensors.get(&argument).map(|table| table.get(point));
         let epsilon = self.epilogue_epsilon();
 
         let value = sum.scale * if self.is_exact() { sum.wrapped().value } else { sum.value };
@@ -201,7 +238,6 @@ impl Oracle {
             0.0 => Interval::around(0.0, 0.0),
             alpha => Interval::around(alpha * value, alpha.abs() * error),
         });
-        let old = (case.beta != 0.0).then(|| f64::from(case.beta) * c.get(point));
         for term in [side(Argument::Bias), old].into_iter().flatten() {
             x = x.map(|x| x.plus(term, epsilon));
         }
@@ -241,7 +277,7 @@ impl Oracle {
     fn epilogue_epsilon(&self) -> f64 {
         let is_inexact = |(argument, tensor): (&Argument, &Tensor)| match argument {
             Argument::ZeroPoint(_) => tensor.dtype().is_float(),
-            _ => matches!(argument, Argument::Scale(_)),
+            _ => matches!(argument, Argument::Scale(_) | Argument::RouteWeights),
         };
         let is_exact = self.case.is_integer()
             && self.case.matrices[2].dtype() == DType::S32
@@ -256,8 +292,11 @@ impl Oracle {
 const EPSILON: f64 = f32::EPSILON as f64 / 2.0;
 
 /// A power of two that brings typical sums to where activations bend and 8-bit types have range.
-fn alpha(case: &Case, samples: &[(Point, Sum)]) -> f32 {
-    let sizes = samples.iter().map(|(_, sum)| (sum.value * sum.scale).abs());
+fn alpha(case: &Case, samples: &[Sample]) -> f32 {
+    let sizes = samples
+        .iter()
+        .flat_map(|sample| &sample.results)
+        .map(|(_, sum)| (sum.value * sum.scale).abs());
     let mut sizes = Vec::from_iter(sizes.filter(|size| size.is_normal()));
     sizes.sort_by(f64::total_cmp);
     let Some(typical) = sizes.get(sizes.len() * 2 / 3) else { return 1.0 };

@@ -1,19 +1,30 @@
 //! Exact sums of products, for all of a small C and a sample of a large one.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
 use rayon::prelude::*;
+use smallvec::SmallVec;
 use wgemm::half::f16;
 use wgemm::{Argument, DType, Math, Of};
 
+use super::grouping::Indices;
 use super::{EPSILON, Tensor, blocks};
-use crate::case::shape;
+use crate::case::{Case, shape};
 
 /// An index on each of six axes.
 pub type Point = [u64; 6];
 
 /// The multiply-adds that the reference spends on one problem.
 const BUDGET: u64 = 30_000_000;
+
+/// An element of C, and the results that it is made of. There is one, unless routes or groups leave the
+/// element out, or a token's results are summed.
+#[derive(Clone, Debug)]
+pub struct Sample {
+    pub point: Point,
+    pub results: SmallVec<[(Point, Sum); 1]>,
+}
 
 #[derive(Clone, Copy, Debug)]
 pub struct Sum {
@@ -53,6 +64,13 @@ impl Line {
         let is_normal =
             values.iter().all(|&x| x == 0.0 || !x.is_finite() || (x as f32).is_normal());
         Self { values, sizes: None, least_size: 0.0, moves: None, scale: 1.0, is_normal }
+    }
+
+    /// The part of it that one group has.
+    fn cut(self, terms: Range<u64>) -> Self {
+        let cut = |numbers: &Vec<f64>| numbers[terms.start as usize..terms.end as usize].to_vec();
+        let (sizes, moves) = (self.sizes.as_ref().map(cut), self.moves.as_ref().map(cut));
+        Self { values: cut(&self.values), sizes, moves, ..self }
     }
 
     fn moves_times(&self, weights: &Self) -> Option<[f64; 2]> {
@@ -96,26 +114,42 @@ impl Sum {
     }
 }
 
-pub fn at(tensors: &BTreeMap<Argument, Tensor>, math: Math, point: Point) -> Sum {
-    Sum::of(&line(tensors, math, Of::A, point), &line(tensors, math, Of::B, point))
+/// All elements of a small C. Of a large one, a grid that includes its edges.
+pub fn sample(case: &Case, tensors: &BTreeMap<Argument, Tensor>) -> Vec<Sample> {
+    let terms = shape(&tensors[&Argument::A].matrix)[5];
+    // Each row may need its own columns of B decoded.
+    let terms =
+        if case.picks_matrices() { terms * case.used() * case.stack().min(8) } else { terms };
+    at(case, tensors, grid(shape(&tensors[&Argument::C].matrix), terms))
 }
 
-pub fn sample(tensors: &BTreeMap<Argument, Tensor>, math: Math) -> Vec<(Point, Sum)> {
-    let points =
-        grid(shape(&tensors[&Argument::C].matrix), shape(&tensors[&Argument::A].matrix)[5]);
-    let key = |of: Of, mut point: Point| {
+/// Those of these elements whose values are specified.
+pub fn at(case: &Case, tensors: &BTreeMap<Argument, Tensor>, points: Vec<Point>) -> Vec<Sample> {
+    let indices = Indices::of(case, tensors);
+    let elements = points.into_iter().filter_map(|point| Some((point, indices.results(point)?)));
+    let elements = Vec::from_iter(elements);
+
+    let rows_of_a = tensors[&Argument::A].extent(4);
+    let key = |of: Of, result: Point| {
+        let mut point = if of == Of::A { indices.in_a(result, rows_of_a) } else { result };
         point[5 - of as usize] = 0;
         point
     };
+    let decoded = |of: Of, key: Point| {
+        indices.terms(key).into_iter().fold(line(tensors, case.math, of, key), Line::cut)
+    };
     let [rows, cols] = [Of::A, Of::B].map(|of| {
-        let keys: BTreeSet<Point> = points.iter().map(|&point| key(of, point)).collect();
-        keys.into_par_iter()
-            .map(|key| (key, line(tensors, math, of, key)))
-            .collect::<BTreeMap<_, _>>()
+        let results = elements.iter().flat_map(|(_, results)| results);
+        let keys: BTreeSet<Point> = results.map(|&result| key(of, result)).collect();
+        keys.into_par_iter().map(|key| (key, decoded(of, key))).collect::<BTreeMap<_, _>>()
     });
-    points
+    let with_sum = |it: Point| (it, Sum::of(&rows[&key(Of::A, it)], &cols[&key(Of::B, it)]));
+    elements
         .into_par_iter()
-        .map(|point| (point, Sum::of(&rows[&key(Of::A, point)], &cols[&key(Of::B, point)])))
+        .map(|(point, results)| Sample {
+            point,
+            results: results.into_iter().map(with_sum).collect(),
+        })
         .collect()
 }
 

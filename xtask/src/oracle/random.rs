@@ -17,6 +17,12 @@ pub fn fill(case: &Case, argument: Argument, dtype: DType, seed: u64, bytes: &mu
         (0..).zip(indices).for_each(|(k, index)| element::write(dtype, bytes, k, index));
         return;
     }
+    if matches!(argument, Argument::Routes | Argument::GroupEnds) {
+        (0..)
+            .zip(case.indices())
+            .for_each(|(i, index)| element::write(dtype, bytes, i, index.cast_unsigned()));
+        return;
+    }
     let fixed = case.tables.iter().find(|table| table.0 == argument).and_then(|table| table.2);
     let values = values(case, argument, dtype);
     let chunks = bytes.par_chunks_mut(dtype.bytes(CHUNK * dtype.block_len()) as usize);

@@ -81,8 +81,13 @@ impl Tensor {
         self.get_as(point, self.dtype())
     }
 
+    /// The bits of an element that is not in a block.
+    pub fn bits(&self, point: Point) -> u32 {
+        self.element(&self.bytes, self.index(point))
+    }
+
     pub fn get_as(&self, point: Point, dtype: DType) -> f64 {
-        element::decode(dtype, self.element(&self.bytes, self.index(point)))
+        element::decode(dtype, self.bits(point))
     }
 
     /// This table's entry for the element of `owner` at `point`.

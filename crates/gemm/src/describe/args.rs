@@ -151,6 +151,21 @@ impl<'a> GemmArgs<'a> {
         self.operand(Argument::Permutation, indices)
     }
 
+    /// The indices of [`GemmDesc::routed`](crate::GemmDesc::routed).
+    pub fn routes(self, indices: impl Into<Location<'a>>) -> Self {
+        self.operand(Argument::Routes, indices)
+    }
+
+    /// The weights of [`GemmDesc::routed_and_summed`](crate::GemmDesc::routed_and_summed).
+    pub fn route_weights(self, weights: impl Into<Location<'a>>) -> Self {
+        self.operand(Argument::RouteWeights, weights)
+    }
+
+    /// The ends of [`GemmDesc::grouped`](crate::GemmDesc::grouped).
+    pub fn group_ends(self, ends: impl Into<Location<'a>>) -> Self {
+        self.operand(Argument::GroupEnds, ends)
+    }
+
     /// A scale that was described as [`Table::Host`](crate::Table::Host).
     pub fn host_scale(self, of: Of, scale: f32) -> Self {
         self.give(Argument::Scale(of), Given::Scale(scale))

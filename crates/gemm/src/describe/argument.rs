@@ -29,6 +29,12 @@ pub enum Argument {
     Offset(Of),
     /// The permutation of K that is applied to A.
     Permutation,
+    /// The matrix of B that each row of a routed product meets.
+    Routes,
+    /// The weights with which those rows are summed.
+    RouteWeights,
+    /// Where each group of a grouped product ends.
+    GroupEnds,
     /// The bias.
     Bias,
     /// The operand of the post-op at this place in the chain.
@@ -51,7 +57,16 @@ impl Argument {
 
     /// Whether it is read an entry at a time, by a point of the product.
     pub(crate) fn is_table(self) -> bool {
-        self.is_grouped() || matches!(self, Self::Bias | Self::PostOp(_) | Self::Condition(_))
+        self.is_grouped()
+            || matches!(
+                self,
+                Self::Bias | Self::RouteWeights | Self::PostOp(_) | Self::Condition(_)
+            )
+    }
+
+    /// Whether a scheduler reads it, to find its tile.
+    pub(crate) fn is_indices(self) -> bool {
+        matches!(self, Self::Routes | Self::GroupEnds)
     }
 
     /// Whether it has a value for each group of a matrix's elements.
@@ -78,6 +93,9 @@ impl fmt::Display for Argument {
             Self::Offset(of) => write!(f, "the offset of {of:?}"),
             Self::Permutation => f.write_str("the permutation of K"),
             Self::Condition(index) => write!(f, "the condition of post-op {index}"),
+            Self::Routes => f.write_str("the table of routes"),
+            Self::RouteWeights => f.write_str("the table of the routes' weights"),
+            Self::GroupEnds => f.write_str("the table of the groups' ends"),
             Self::Bias => f.write_str("the bias"),
             Self::PostOp(index) => write!(f, "the operand of post-op {index}"),
             Self::Sums => f.write_str("the sum_ab output"),

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::ops::RangeInclusive;
 
-use crate::describe::{Argument, Axis, Matrix, Of, PostOp, Table};
+use crate::describe::{Argument, Axis, Grouping, Matrix, Of, PostOp, Table};
 use crate::format::DType;
 
 /// The longest chain of post-ops.
@@ -43,10 +43,11 @@ pub const MAX_POST_OPS: usize = 32;
 #[must_use]
 pub struct GemmDesc {
     pub(crate) matrices: [Matrix; 3],
-    /// Scales, zero points, offsets, the permutation and the bias, sorted.
+    /// The operands that are not matrices, post-ops' or sums, sorted.
     pub(crate) tables: Vec<(Argument, Table)>,
     pub(crate) post_ops: Vec<PostOp>,
     pub(crate) sums: Option<(Sums, Matrix)>,
+    pub(crate) grouping: Option<Grouping>,
     pub(crate) beta: bool,
     /// Whether the table of C's scales is an output.
     pub(crate) computes_scales: bool,
@@ -91,6 +92,7 @@ impl GemmDesc {
             tables: Vec::new(),
             post_ops: Vec::new(),
             sums: None,
+            grouping: None,
             beta: false,
             computes_scales: false,
             math: Math::Strict,

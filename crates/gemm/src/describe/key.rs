@@ -48,6 +48,14 @@ impl Key<'_> {
                 Argument::Scale(_) => scales.push(text),
                 Argument::ZeroPoint(_) => zero_points.push(text),
                 Argument::Offset(_) => offsets.push(text),
+                Argument::Routes => write!(f, " --routed={}", desc.used())?,
+                Argument::RouteWeights => write!(f, " --route-weights={dtype}")?,
+                Argument::GroupEnds => write!(
+                    f,
+                    " --grouped={}:{}",
+                    u8::from(!desc.picks_matrices()),
+                    matrix.shape[3]
+                )?,
                 Argument::Permutation => f.write_str(" --permutation")?,
                 _ => write!(f, " --bia-dt={dtype} --bia_mask={}", mask(&matrix))?,
             }

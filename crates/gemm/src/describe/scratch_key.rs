@@ -20,4 +20,6 @@ pub enum ScratchKey {
     Partials,
     /// Tables past the device's count of bindings.
     Gathered,
+    /// The rows of a routed product, sorted by their matrices.
+    Sorted,
 }

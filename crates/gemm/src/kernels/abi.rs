@@ -7,6 +7,7 @@ use super::config::KernelConfig;
 use super::epilogue::Node;
 use super::role::{MAX_PORTS, names};
 use crate::describe::{Argument, PostOp};
+use crate::problem::Scheduler;
 
 /// The variable that holds `Params`.
 pub const PARAMS: &str = "params";
@@ -66,10 +67,22 @@ shared_struct! {
     }
 }
 
+shared_struct! {
+    /// The further members of a routed or grouped kernel's `Params`.
+    StackWindow {
+        /// The window's first matrix of the stack, and how many the whole stack has.
+        first_matrix: u32,
+        matrices: u32,
+        /// Where the window starts along the axis that the caller's groups cut.
+        window_start: u32,
+    }
+}
+
 /// A part of `Params`.
 #[derive(Clone, Copy, Debug)]
 pub enum Field {
     Scalars,
+    StackWindow,
     /// Those of the port with this index: its place, or its value if the host gives one.
     View {
         port: usize,
@@ -93,6 +106,7 @@ pub enum Field {
 /// What one launch puts in the fields.
 pub struct Arguments<'a> {
     pub scalars: Scalars,
+    pub stack_window: StackWindow,
     /// One for each port.
     pub placements: &'a [Placement],
     /// One for each port: its value, or its host.
@@ -101,14 +115,15 @@ pub struct Arguments<'a> {
     pub post_ops: &'a [PostOp],
 }
 
-/// An operand or post-op has at most 11 words, and there are at most 20 others.
-pub type Words = ArrayVec<u32, { 11 * MAX_PORTS + 20 }>;
+/// An operand or post-op has at most 11 words, and there are at most 24 others.
+pub type Words = ArrayVec<u32, { 11 * MAX_PORTS + 24 }>;
 
 #[inline]
 pub fn pack(fields: &[Field], arguments: &Arguments<'_>, packed: &mut Words) {
     for &field in fields {
         match field {
             Field::Scalars => packed.extend(arguments.scalars.words()),
+            Field::StackWindow => packed.extend(arguments.stack_window.words()),
             Field::View { port, words } => {
                 packed.extend(arguments.placements[port].words().into_iter().take(words));
             }
@@ -128,6 +143,7 @@ impl Field {
     fn words(self) -> usize {
         match self {
             Self::Scalars => Scalars::MEMBERS.len(),
+            Self::StackWindow => StackWindow::MEMBERS.len(),
             Self::View { words, .. } => words,
             Self::BatchExtents => 4,
             Self::Numbers { .. } => 2,
@@ -141,6 +157,7 @@ impl KernelConfig {
     /// on a multiple of 16 bytes.
     pub fn fields(&self) -> Vec<Field> {
         let (mut singles, mut views) = (vec![Field::Scalars], Vec::new());
+        singles.extend((self.scheduler != Scheduler::Dense).then_some(Field::StackWindow));
         for (port, description) in self.ports.iter().enumerate() {
             match description.binding {
                 Binding::Immediate => singles.push(Field::Value { port }),
@@ -170,6 +187,7 @@ impl KernelConfig {
         let name = |port: usize| names(self.ports[port].role).operand;
         let declare = |(index, field): (usize, Field)| match field {
             Field::Scalars => Scalars::MEMBERS.join(",\n    "),
+            Field::StackWindow => StackWindow::MEMBERS.join(",\n    "),
             Field::View { port, .. } => format!("{}: View", name(port)),
             Field::Value { port } => format!("{}: u32", name(port)),
             Field::Host { port } => format!("{}_host_binding: u32", name(port)),

@@ -31,6 +31,8 @@ impl KernelConfig {
         //   bounds. M, N and the batch are at least 1. So is K in a kernel with a loader: K = 0 runs
         //   as a reduction that binds neither A nor B. A permutation's entries are clamped to K, which no
         //   window cuts. A codebook has an entry for each value of an index's bits.
+        // - Routes and groups: a route is used only if it is under the count of matrices, and a group's ends
+        //   are clamped to the window. The sort lists each row at most once, and only those rows are read back.
         // - Division: divisors are constants, or counts of tiles, slices and matrices, which are at least 1.
         // - Private and workgroup arrays: indices are made of constants and the thread's index. A
         //   subgroup's index is first reduced modulo the kernel's grid of subgroups, so it is in range
@@ -51,7 +53,7 @@ impl KernelConfig {
         match &self.body {
             Body::Product(product) => product.threads,
             Body::Reduce(reduction) => reduction.threads(),
-            Body::Prepare(_) => PREPARE_THREADS,
+            Body::Prepare(_) | Body::Sort => PREPARE_THREADS,
         }
     }
 
@@ -59,7 +61,7 @@ impl KernelConfig {
         let (mut source, [tile_m, tile_n, tile_k]) = (Source::default(), self.tile());
         let main_loop = match &self.body {
             Body::Product(product) => Some(product.main_loop()),
-            Body::Reduce(_) | Body::Prepare(_) => None,
+            Body::Reduce(_) | Body::Prepare(_) | Body::Sort => None,
         };
         let decodes_in_f16 = main_loop.is_some_and(|it| it.decodes_in_f16(self));
         let uses_subgroups = main_loop.is_some_and(|it| it.uses_matrices());
@@ -96,6 +98,7 @@ impl KernelConfig {
                 self.compose_gemm(reduction.accumulator, &mut source);
             }
             Body::Prepare(preparation) => preparation.compose(self, &mut source),
+            Body::Sort => _ = source.global().include("stages/sort.wgsl"),
         }
         let entry_point = if uses_subgroups {
             "entry_points/subgroups.wgsl"
@@ -108,6 +111,7 @@ impl KernelConfig {
 
     /// What surrounds a main loop: the scheduler and the epilogue.
     fn compose_gemm(&self, accumulator: DType, source: &mut Source) {
+        self.compose_scheduler(source);
         self.compose_epilogue(source);
         source
             .global()
@@ -115,10 +119,6 @@ impl KernelConfig {
             .constant("UNSCALES", self.guard().is_some_and(Guard::scales))
             .constant("CHECKS_SUMS", self.guard().is_some_and(Guard::checks_sums))
             .alias("Accumulator", if accumulator.is_float() { "f32" } else { "i32" })
-            .include(match self.tiles_per_workgroup() {
-                1 => "schedulers/dense.wgsl",
-                _ => "schedulers/threads.wgsl",
-            })
             .include("gemm.wgsl");
     }
 }

@@ -16,7 +16,8 @@ pub struct Port {
     pub role: Role,
     pub dtype: DType,
     pub binding: Binding,
-    /// Of a table or of blocks: its group along M, N and K, or zero where it does not vary.
+    /// How many neighbours along M, N and K share an entry, a row or a block. It is zero along an axis
+    /// where it does not vary, and along all in a matrix that needs none.
     pub groups: [u32; 3],
     /// Whether the main loop reads it, and not the epilogue.
     pub in_main_loop: bool,
@@ -147,6 +148,7 @@ impl KernelConfig {
             let view_type = if port.binding == Binding::Immediate { "u32" } else { "View" };
             scope.declare(&format!("fn view() -> {view_type} {{ return params.{name}; }}"));
             compose_format(&mut scope, port.dtype);
+            self.compose_placement(&mut scope, port);
             match port.binding {
                 Binding::Own { element, access, .. } => {
                     let rank = shareable.iter().position(|binding| binding.port == index);

@@ -14,10 +14,12 @@ use super::stages::{Preparation, Reduction};
 use crate::capabilities::Capabilities;
 use crate::describe::{Argument, Of};
 use crate::format::DType;
+use crate::problem::Scheduler;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct KernelConfig {
     pub body: Body,
+    pub scheduler: Scheduler,
     /// Its operands, in the order of their bindings.
     pub ports: Vec<Port>,
     /// Empty in a stage that prepares an operand.
@@ -34,6 +36,8 @@ pub enum Body {
     Product(Product),
     Reduce(Reduction),
     Prepare(Preparation),
+    /// Sorts the rows of a routed product.
+    Sort,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -98,6 +102,7 @@ impl KernelConfig {
             Body::Product(product) => product.main_loop().name(),
             Body::Reduce(_) => "reduce".into(),
             Body::Prepare(preparation) => preparation.name().into(),
+            Body::Sort => "sort".into(),
         }
     }
 
@@ -107,13 +112,15 @@ impl KernelConfig {
             Body::Product(product) => product.main_loop().tile(),
             Body::Reduce(reduction) => reduction.tile(),
             Body::Prepare(preparation) => preparation.tile(),
+            // One workgroup sees all the rows.
+            Body::Sort => [u32::MAX, u32::MAX, 1],
         }
     }
 
     pub fn tiles_per_workgroup(&self) -> u32 {
         match &self.body {
             Body::Product(product) => product.main_loop().tiles_per_workgroup(),
-            Body::Reduce(_) | Body::Prepare(_) => 1,
+            Body::Reduce(_) | Body::Prepare(_) | Body::Sort => 1,
         }
     }
 
@@ -125,7 +132,7 @@ impl KernelConfig {
     pub fn guard(&self) -> Option<&Guard> {
         match &self.body {
             Body::Product(product) => product.guard.as_ref(),
-            Body::Reduce(_) | Body::Prepare(_) => None,
+            Body::Reduce(_) | Body::Prepare(_) | Body::Sort => None,
         }
     }
 

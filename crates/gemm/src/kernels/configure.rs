@@ -11,9 +11,11 @@ use super::mainloop::Entry;
 use super::role::Role;
 use super::stages::{Preparation, Reduction};
 use crate::capabilities::Capabilities;
-use crate::describe::{Argument, Of};
+use crate::describe::{Argument, Of, ScratchKey};
 use crate::format::DType;
-use crate::problem::{BATCH_AXES, Extents, K, M, N, Prepare, Problem, Rewrite, Source, View};
+use crate::problem::{
+    BATCH_AXES, Extents, K, M, N, Prepare, Problem, Rewrite, Scheduler, Source, View,
+};
 
 /// A kernel's configuration, and the view behind each of its ports.
 pub type Configured = (KernelConfig, Vec<View>);
@@ -49,6 +51,10 @@ impl Configurator<'_> {
         );
         ports.push(partials.map_or_else(|| self.c(), |view| output(&view, Element::Vector(4))));
         ports.extend(self.tables(|view| view.in_main_loop() || partials.is_none()));
+        if problem.sorts_rows {
+            ports.retain(|(_, view)| view.role != Argument::Routes);
+            ports.push(self.input(&sorted_rows(Argument::GroupEnds), Element::Word));
+        }
         ports.extend(sums.map(|view| as_role(Argument::Sums, output(&view, Element::Word))));
         for original in problem.originals.iter().flatten() {
             let of = original.view.role.owner();
@@ -82,7 +88,7 @@ impl Configurator<'_> {
             Some(_) => vec![Node::Store(Encoding::PartialSum)],
             None => epilogue::nodes(problem),
         };
-        self.finish(Body::Product(product), ports, epilogue)
+        self.finish(Body::Product(product), problem.scheduler(), ports, epilogue)
     }
 
     /// The reduction of `slices` slices of `partials`, or with none, the product for K = 0.
@@ -90,13 +96,27 @@ impl Configurator<'_> {
         let (slices, length) = partials.map_or((0, 0), |(_, length)| (slices, length));
         // How the slices are added up must not depend on the size of an invariant C.
         let length = if self.problem.invariant { u64::MAX } else { length };
-        let reduction = Reduction::new(self.problem.accumulator_type(), slices, length);
+        // Partial sums lie in the order of C, so their reduction needs no sort, and no part of K.
+        let scheduler = match self.problem.scheduler() {
+            _ if self.problem.is_routed() => Scheduler::Routed,
+            Scheduler::GroupedK { .. } => Scheduler::Dense,
+            scheduler => scheduler,
+        };
+        let reduction = Reduction::new(self.problem.accumulator_type(), slices, length, scheduler);
         let input =
             partials.map(|(view, _)| as_role(Argument::A, self.input(&view, Element::Vector(4))));
         let mut ports = Vec::from_iter(input);
         ports.push(self.c());
-        ports.extend(self.tables(|view| !view.in_main_loop()));
-        self.finish(Body::Reduce(reduction), ports, epilogue::nodes(self.problem))
+        ports.extend(self.tables(|view| {
+            !view.in_main_loop() || (view.role.is_indices() && scheduler != Scheduler::Dense)
+        }));
+        self.finish(Body::Reduce(reduction), scheduler, ports, epilogue::nodes(self.problem))
+    }
+
+    pub fn sort(&self) -> Configured {
+        let mut ports = Vec::from_iter(self.tables(|view| view.role == Argument::Routes));
+        ports.push(output(&sorted_rows(Argument::C), Element::Word));
+        self.finish(Body::Sort, Scheduler::Dense, ports, Vec::new())
     }
 
     pub fn prepare(&self, prepare: &Prepare) -> Configured {
@@ -123,21 +143,34 @@ impl Configurator<'_> {
                 Some(as_role(Argument::Scale(Of::C), output(scales, Element::Word)))
             }
         });
-        self.finish(Body::Prepare(preparation), ports, Vec::new())
+        self.finish(Body::Prepare(preparation), Scheduler::Dense, ports, Vec::new())
     }
 
     pub fn target(&self) -> Target {
         Target::of(self.capabilities)
     }
 
-    fn finish(&self, body: Body, ports: Vec<(Port, View)>, epilogue: Vec<Node>) -> Configured {
+    fn finish(
+        &self,
+        body: Body,
+        scheduler: Scheduler,
+        ports: Vec<(Port, View)>,
+        epilogue: Vec<Node>,
+    ) -> Configured {
         let (mut ports, views): (Vec<Port>, Vec<View>) = ports.into_iter().unzip();
+        // Other kernels take matrices as they come, and stay the same whatever those share.
+        for (port, view) in ports.iter_mut().zip(&views) {
+            if scheduler != Scheduler::Dense || view.role.is_table() || view.dtype.is_blocks() {
+                port.groups =
+                    [M, N, K].map(|axis| view.group(axis).unwrap_or(0).min(u32::MAX.into()) as u32);
+            }
+        }
         if !self.capabilities.writable_bindings_may_overlap() {
             make_shareable(&mut ports, &views);
         }
         let deep_batch = self.problem.extents[..BATCH_AXES - 1].iter().any(|&extent| extent > 1);
         let (aliased, target) = (self.problem.aliased, self.target());
-        (KernelConfig { body, ports, epilogue, deep_batch, aliased, target }, views)
+        (KernelConfig { body, scheduler, ports, epilogue, deep_batch, aliased, target }, views)
     }
 
     fn c(&self) -> (Port, View) {
@@ -182,17 +215,21 @@ impl Configurator<'_> {
     }
 }
 
+/// The piece of scratch that `stages/sort.wgsl` writes.
+fn sorted_rows(role: Argument) -> View {
+    View::scalar(role, Source::Scratch(ScratchKey::Sorted), DType::S32)
+}
+
 fn output(view: &View, element: Element) -> (Port, View) {
     bound(view, element, Access::ReadWrite)
 }
 
 fn bound(view: &View, element: Element, access: Access) -> (Port, View) {
-    let has_groups = view.role.is_table() || view.dtype.is_blocks();
     let port = Port {
         role: view.role.into(),
         dtype: view.dtype,
         binding: Binding::Own { element, access, shareable: false },
-        groups: [M, N, K].map(|axis| view.group(axis).filter(|_| has_groups).unwrap_or(0) as u32),
+        groups: [0; 3],
         is_permuted: view.is_permuted,
         in_main_loop: view.in_main_loop(),
     };

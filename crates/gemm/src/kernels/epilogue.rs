@@ -28,6 +28,8 @@ pub enum Node {
     AddBeta,
     /// The sum post-op, which reads the old C as `dtype`.
     AddOld { post_op: usize, dtype: DType },
+    /// Adds up `x` over this many rows, which are one token's. The nodes that follow take that sum.
+    SumRows(u32),
     /// The last node.
     Store(Encoding),
 }
@@ -59,7 +61,7 @@ pub fn nodes(problem: &Problem) -> Vec<Node> {
     };
     let is_inexact = |view: &View| match view.role {
         Argument::ZeroPoint(_) => !view.dtype.is_integer(),
-        role => matches!(role, Argument::Scale(_)),
+        role => matches!(role, Argument::Scale(_) | Argument::RouteWeights),
     };
     let is_exact = [problem.accumulator_type(), c] == [DType::S32; 2]
         && !problem.tables().iter().any(is_inexact)
@@ -71,8 +73,15 @@ pub fn nodes(problem: &Problem) -> Vec<Node> {
 
     let mut nodes = vec![Node::Scale(scales)];
     nodes.extend(binary(BinaryOp::Add, Argument::Bias));
-    nodes.extend(problem.beta.then_some(Node::AddBeta));
-    nodes.extend(problem.post_ops.iter().enumerate().map(post_op));
+    let (beta, post_ops) =
+        (problem.beta.then_some(Node::AddBeta), problem.post_ops.iter().enumerate().map(post_op));
+    match binary(BinaryOp::Mul, Argument::RouteWeights) {
+        Some(weight) => {
+            nodes
+                .extend(post_ops.chain([weight, Node::SumRows(problem.used() as u32)]).chain(beta));
+        }
+        None => nodes.extend(beta.into_iter().chain(post_ops)),
+    }
     if problem.computes_scales {
         nodes.push(Node::Store(Encoding::Unscaled));
         return nodes;
@@ -89,11 +98,7 @@ impl Node {
         match *self {
             Self::Unary { post_op, .. } => post_op,
             Self::AddOld { post_op, .. } => Some(post_op),
-            Self::Scale(_)
-            | Self::Binary(..)
-            | Self::Select(_)
-            | Self::AddBeta
-            | Self::Store(_) => None,
+            _ => None,
         }
     }
 
@@ -103,7 +108,11 @@ impl Node {
             Self::Scale(tables) => tables,
             Self::Select(tables) => tables,
             Self::Binary(_, table) => std::slice::from_ref(table),
-            Self::Unary { .. } | Self::AddBeta | Self::AddOld { .. } | Self::Store(_) => &[],
+            Self::Unary { .. }
+            | Self::AddBeta
+            | Self::AddOld { .. }
+            | Self::SumRows(_)
+            | Self::Store(_) => &[],
         }
     }
 
@@ -148,13 +157,21 @@ impl Node {
             }
             Self::Store(Encoding::Rounded) => "return c_encode(x);".into(),
             Self::Store(Encoding::Exact) => "return encode_exactly(x, sum, inputs);".into(),
-            Self::Store(Encoding::Unscaled) => "return bitcast<vec4u>(x);".into(),
+            Self::Store(Encoding::Unscaled) | Self::SumRows(_) => {
+                "return bitcast<vec4u>(x);".into()
+            }
             Self::Store(Encoding::PartialSum) => "return bitcast<vec4u>(sum);".into(),
         }
     }
 }
 
 impl KernelConfig {
+    /// How many rows of the product it sums into one of C, or zero.
+    pub fn rows_summed(&self) -> u32 {
+        let rows = |node: &Node| if let Node::SumRows(rows) = *node { Some(rows) } else { None };
+        self.epilogue.iter().find_map(rows).unwrap_or(0)
+    }
+
     pub(super) fn compose_epilogue(&self, source: &mut Source) {
         let (nodes, c) = (&self.epilogue, self.matrix(Of::C));
         let tables =
@@ -186,6 +203,7 @@ impl KernelConfig {
             .include("epilogue/activations.wgsl")
             .include("epilogue/binary.wgsl")
             .include("epilogue/exact.wgsl")
+            .include("epilogue/summed_rows.wgsl")
             .include("epilogue/epilogue.wgsl");
         if let Some(scales) = self.port(Argument::Scale(Of::C)).filter(|_| computes_scales) {
             source
@@ -225,6 +243,14 @@ fn fetch_inputs(tile: Tile, at: vec2u) -> Inputs {{ return Inputs(fetch_old_c(ti
 }
 
 fn declare_apply_nodes(nodes: &[Node]) -> String {
-    let statements = String::from_iter(nodes.iter().map(|node| format!("    {}\n", node.wgsl())));
-    format!("fn apply_nodes(sum: vec4<Accumulator>, inputs: Inputs) -> vec4u {{\n{statements}}}")
+    const HEADS: [&str; 2] = [
+        "fn apply_nodes(sum: vec4<Accumulator>, inputs: Inputs) -> vec4u {",
+        "fn apply_final_nodes(total: vec4f, inputs: Inputs) -> vec4u {\n    var x = total;",
+    ];
+    let function = |(head, nodes): (&str, &[Node])| {
+        let statements = String::from_iter(nodes.iter().map(|it| format!("    {}\n", it.wgsl())));
+        format!("{head}\n{statements}}}\n")
+    };
+    let parts = nodes.split_inclusive(|node| matches!(node, Node::SumRows(_)));
+    HEADS.into_iter().zip(parts).map(function).collect()
 }

@@ -13,11 +13,12 @@ mod input;
 mod loader;
 pub mod mainloop;
 mod role;
+mod scheduler;
 mod stages;
 #[cfg(test)]
 mod tests;
 
-pub use abi::{Arguments, Field, PARAMS, Placement, Scalars, pack};
+pub use abi::{Arguments, Field, PARAMS, Placement, Scalars, StackWindow, pack};
 pub use assemble::{generator, words};
 pub use binding::{Binding, Shareable};
 pub use config::{Body, KernelConfig};
@@ -26,4 +27,5 @@ pub use format::{LEVELS_BYTES, has_levels};
 pub use guard::Guard;
 pub use loader::Fetch;
 pub use role::{GATHERED, MAX_PORTS, names};
+pub use scheduler::scheduler_bytes;
 pub use stages::{PREPARE_THREADS, Preparation};

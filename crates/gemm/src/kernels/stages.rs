@@ -8,7 +8,7 @@ use super::input::{Converter, Input};
 use super::loader::Loader;
 use crate::describe::{Argument, Of};
 use crate::format::DType;
-use crate::problem::{Prepare, QUANTIZED_GROUP, Rewrite};
+use crate::problem::{Prepare, QUANTIZED_GROUP, Rewrite, Scheduler};
 
 pub const PREPARE_THREADS: u32 = 256;
 
@@ -20,6 +20,8 @@ const NARROWED_AT_ONCE: u64 = 16;
 pub struct Reduction {
     pub accumulator: DType,
     pub threads_per_quad: u32,
+    /// Those of its tile.
+    pub rows: u32,
 }
 
 /// Copies an operand to scratch, as it is or in a narrower type.
@@ -43,14 +45,15 @@ pub enum Kind {
 
 impl Reduction {
     /// For `slices` slices of `length` partial sums each.
-    pub fn new(accumulator: DType, slices: u64, length: u64) -> Self {
+    pub fn new(accumulator: DType, slices: u64, length: u64, scheduler: Scheduler) -> Self {
         // Few quads with many slices would leave the device idle with one thread each.
         let is_shared = slices > 1024 || (slices > 8 && length < 1 << 18);
-        Self { accumulator, threads_per_quad: if is_shared { 16 } else { 1 } }
+        let rows = if is_shared || scheduler == Scheduler::Routed { 1 } else { 4 };
+        Self { accumulator, rows, threads_per_quad: if is_shared { 16 } else { 1 } }
     }
 
     pub fn tile(&self) -> [u32; 3] {
-        if self.threads_per_quad == 1 { [4, 64, 1] } else { [1, 32, 1] }
+        [self.rows, if self.threads_per_quad == 1 { 256 / self.rows } else { 32 }, 1]
     }
 
     pub fn threads(&self) -> u32 {

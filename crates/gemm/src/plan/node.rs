@@ -8,7 +8,7 @@ use super::stage::{Stage, Work};
 use crate::describe::{PostOp, ScratchKey};
 use crate::error::Result;
 use crate::kernels::{Body, Configurator, KernelConfig};
-use crate::problem::{Extents, K, M, N, Original, Prepare, Rewrite, View, Window, is_empty};
+use crate::problem::{Extents, K, M, N, Original, Prepare, Rewrite, STACK, View, Window, is_empty};
 use crate::select::{Pace, Planner, Route};
 
 #[derive(Clone, Debug)]
@@ -29,9 +29,12 @@ struct Product {
     slices: u32,
     slice_stride: u64,
     reduce: Option<Stage>,
+    sort: Option<Stage>,
+    /// Whether windows of the stack all write to the same part of C.
+    picks_matrices: bool,
     gathered: Vec<View>,
     /// The bookings that it relies on, which a caller's grantor must cover.
-    pieces: [(ScratchKey, u64); 2],
+    pieces: [(ScratchKey, u64); 3],
     post_ops: Vec<PostOp>,
 }
 
@@ -62,8 +65,9 @@ impl Node {
             .then(|| configure.product(entry, partials.map(|(view, _)| view), sums));
         let reduce =
             (partials.is_some() || main.is_none()).then(|| configure.reduce(partials, cut.slices));
-        let [main, reduce] =
-            [main, reduce].map(|stage| stage.map(|stage| Stage::new(stage, kernels)));
+        let sort = problem.sorts_rows.then(|| configure.sort());
+        let [main, reduce, sort] =
+            [main, reduce, sort].map(|stage| stage.map(|stage| Stage::new(stage, kernels)));
 
         let align = capabilities.piece_align();
         let mut registry = Registry::new();
@@ -93,6 +97,8 @@ impl Node {
             slices: id.slices,
             slice_stride: partials.map_or(0, |(_, length)| length),
             reduce,
+            sort,
+            picks_matrices: problem.scheduler().picks_matrices(),
             pieces,
             gathered: route.gathered.iter().map(|&index| problem.views[index]).collect(),
             post_ops: route.staged.problem.post_ops,
@@ -118,7 +124,8 @@ impl Node {
                 context.require(key, bytes)?;
             }
             let window = Window::whole(Prepare::extents(&prepare.source, extents));
-            let [lines, length] = prepare.axes.map(|axis| extents[axis]);
+            let sizes = Prepare::sizes(&prepare.source, extents);
+            let [lines, length] = prepare.axes.map(|axis| sizes[axis]);
             let k0 = if prepare.takes_whole_lines() { length } else { stage.tile[2].into() };
             let work = Work {
                 axes: Some(prepare.axes),
@@ -137,13 +144,13 @@ impl Node {
     }
 
     pub fn stages(&self) -> impl Iterator<Item = &Stage> {
-        let Product { main, reduce, .. } = &self.product;
-        main.iter().chain(reduce).chain(&self.prepare_stages)
+        let Product { main, reduce, sort, .. } = &self.product;
+        main.iter().chain(reduce).chain(sort).chain(&self.prepare_stages)
     }
 
     /// A line for each stage.
     pub fn describe(&self, kernels: &[KernelConfig]) -> Vec<String> {
-        let Product { window, main, slices, reduce, gathered, .. } = &self.product;
+        let Product { window, main, slices, reduce, sort, gathered, .. } = &self.product;
         let prepares = self.prepares.iter().map(|Prepare { source, rewrite, .. }| match rewrite {
             Rewrite::Repack => format!("repack {}", source.role),
             Rewrite::Narrow(Original { terms: 1, .. }) => format!("scale {} into f16", source.role),
@@ -165,6 +172,7 @@ impl Node {
         });
         prepares
             .chain(gathers)
+            .chain(sort.iter().map(|_| "sort the rows by their routes".into()))
             .chain(main)
             .chain(reduce.iter().map(|_| "reduce, with the epilogue".into()))
             .collect()
@@ -181,7 +189,8 @@ impl Product {
         for (key, bytes) in self.pieces {
             context.require(key, bytes)?;
         }
-        for output in Window::whole(*extents).cut(&self.window, 0..K) {
+        let output_axes = if self.picks_matrices { M..K } else { 0..K };
+        for output in Window::whole(*extents).cut(&self.window, output_axes) {
             let gathered = context.gather(&self.gathered, &output)?;
             let work = Work {
                 factors,
@@ -191,15 +200,18 @@ impl Product {
                 ..Work::new(&output)
             };
             let ([m, n, _], mut slices) = (work.sizes, 0);
+            if let Some(sort) = &self.sort {
+                sort.launch(context, &Work { sizes: [m, 1, 1], ..work })?;
+            }
             if let Some(main) = &self.main {
-                for window in output.cut(&self.window, K..7) {
-                    let (window, k) = (&window, window.extents[K]);
+                for part_of_k in output.cut(&self.window, K..7) {
+                    let k = part_of_k.extents[K];
                     let (sizes, k0) = ([m, n, k], self.shape.k0(k, self.slices));
-                    let pace = Some(self.pace);
-                    main.launch(
-                        context,
-                        &Work { window, sizes, k0, first_slice: slices, pace, ..work },
-                    )?;
+                    let work =
+                        Work { sizes, k0, first_slice: slices, pace: Some(self.pace), ..work };
+                    for window in part_of_k.cut(&self.window, STACK..M) {
+                        main.launch(context, &Work { window: &window, ..work })?;
+                    }
                     slices += k.div_ceil(k0);
                 }
             }

@@ -10,9 +10,9 @@ use crate::describe::{Argument, PostOp, ScratchKey};
 use crate::error::Result;
 use crate::kernels::{
     Arguments, Binding, Field, GATHERED, KernelConfig, MAX_PORTS, Placement, Scalars, Shareable,
-    names, pack,
+    StackWindow, names, pack,
 };
-use crate::problem::{K, M, N, Source, View, Window, batches};
+use crate::problem::{K, M, N, Problem, STACK, Scheduler, Source, View, Window, batches};
 use crate::select::Pace;
 
 #[derive(Clone, Debug)]
@@ -21,6 +21,8 @@ pub struct Stage {
     pub kernel: usize,
     pub tile: [u32; 3],
     tiles_per_workgroup: u64,
+    /// More than one only where a token's rows are summed.
+    rows_in_a_slot: u64,
     views: Vec<View>,
     fields: Vec<Field>,
     shareable: Vec<Shareable>,
@@ -80,11 +82,12 @@ impl Stage {
     ) -> Self {
         let (tile, fields, shareable) = (config.tile(), config.fields(), config.shareable());
         let tiles_per_workgroup = config.tiles_per_workgroup().into();
+        let rows_in_a_slot = config.rows_summed().max(1).into();
         let kernel = kernels.iter().position(|known| *known == config).unwrap_or_else(|| {
             kernels.push(config);
             kernels.len() - 1
         });
-        Self { kernel, tile, tiles_per_workgroup, views, fields, shareable }
+        Self { kernel, tile, tiles_per_workgroup, rows_in_a_slot, views, fields, shareable }
     }
 
     /// The view behind each of the kernel's ports.
@@ -118,6 +121,7 @@ impl Stage {
         };
         let arguments = Arguments {
             scalars,
+            stack_window: stack_window(config.scheduler, work.window, &context.outline.product),
             placements: &operands.placements,
             words: &operands.words,
             batch_extents: [3, 2, 1, 0].map(|axis| work.window.extents[axis] as u32),
@@ -127,7 +131,8 @@ impl Stage {
         pack(&self.fields, &arguments, &mut params);
 
         let [tile_m, tile_n, _] = self.tile.map(u64::from);
-        let tiles = m.div_ceil(tile_m) * n.div_ceil(tile_n) * slices * batches;
+        let slots = config.scheduler.slots(m / self.rows_in_a_slot, tile_m, batches);
+        let tiles = slots * n.div_ceil(tile_n) * slices;
         context.dispatch(&Request {
             kernel: &context.resources.kernels[self.kernel],
             config: Some(config),
@@ -151,17 +156,30 @@ impl Stage {
                 Binding::Immediate => 0,
                 Binding::Gathered => {
                     let found = work.gathered.iter().find(|(role, _)| *role == view.role);
-                    found.map_or(0, |(_, offset)| *offset)
+                    // Where rows pick their matrices, it was gathered for the whole stack.
+                    let skipped = if config.scheduler.picks_matrices() {
+                        work.window.start[STACK]
+                    } else {
+                        0
+                    };
+                    found.map_or(0, |(_, offset)| *offset) + view.reach(STACK, skipped)
                 }
                 Binding::Own { element, .. } => {
                     let (slice, offset) = match view.source {
                         // These pieces are laid out for the launch, not for the whole problem.
                         Source::Scratch(key)
-                            if key == ScratchKey::Partials || work.axes.is_some() =>
+                            if matches!(key, ScratchKey::Partials | ScratchKey::Sorted)
+                                || work.axes.is_some() =>
                         {
                             let (slice, offset) = context.piece(key)?;
-                            let first = work.first_slice * work.slice_stride;
+                            let first_slice =
+                                if key == ScratchKey::Partials { work.first_slice } else { 0 };
+                            let first = first_slice * work.slice_stride;
                             (slice, view.dtype.units_in(offset) + first)
+                        }
+                        _ if view.role == Argument::GroupEnds => {
+                            let all = Window::whole(context.outline.product.extents);
+                            context.bind(view, &all, element.bytes())?
                         }
                         _ => context.bind(view, work.window, element.bytes())?,
                     };
@@ -196,6 +214,21 @@ impl Stage {
                 config.ports[port].dtype.units_in(bound.shift) as u32;
             operands.words[port] = bound.host as u32;
         }
+    }
+}
+
+#[inline]
+fn stack_window(scheduler: Scheduler, window: &Window, problem: &Problem) -> StackWindow {
+    let window_start = match scheduler {
+        Scheduler::GroupedRows { sorted: false } => window.start[M],
+        Scheduler::GroupedK { .. } => window.start[K],
+        // The sort sees only its window's rows.
+        Scheduler::Dense | Scheduler::Routed | Scheduler::GroupedRows { sorted: true } => 0,
+    };
+    StackWindow {
+        first_matrix: window.start[STACK] as u32,
+        matrices: problem.extents[STACK] as u32,
+        window_start: window_start as u32,
     }
 }
 

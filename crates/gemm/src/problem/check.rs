@@ -1,5 +1,6 @@
 //! Is a description sound?
 
+use super::grouping::check_grouping;
 use super::overlap::overlaps_itself;
 use super::tables::{check_computed_scales, check_table};
 use crate::describe::{Argument, Axis, GemmDesc, MAX_POST_OPS, Matrix, Of, PostOp, Table};
@@ -35,7 +36,10 @@ pub fn check(desc: &GemmDesc, max_buffer: u64) -> Result<()> {
         check_type(desc, argument, &table)?;
     }
     let [a, b, c] = &desc.matrices;
-    check_product(a, b, c)?;
+    match desc.grouping {
+        Some(grouping) => check_grouping(desc, grouping)?,
+        None => check_product(a, b, c)?,
+    }
     check_blocks(Argument::A, a, COLS)?;
     check_blocks(Argument::B, b, ROWS)?;
     for (argument, table) in desc.operands().skip(desc.matrices.len()) {
@@ -102,6 +106,7 @@ fn check_type(desc: &GemmDesc, argument: Argument, table: &Table) -> Result<()> 
             "an integer, or a buffer of f32, f16 or bf16",
         ),
         Argument::Offset(_) => (dtype.is_float() && !is_host, "a buffer of f32, f16 or bf16"),
+        Argument::RouteWeights => (dtype.is_float(), "f32, f16 or bf16"),
         Argument::Sums if integers => (dtype == DType::S32, "s32, as the product's sums are"),
         Argument::Sums => (dtype == DType::F32, "f32, as the product's sums are"),
         _ => (is_signed_float || dtype.is_integer(), "a signed float or an integer"),
@@ -183,6 +188,7 @@ fn check_ranges(desc: &GemmDesc) -> Result<()> {
         let Some(range) = range else { continue };
         let described = match axis {
             Axis::K => Some(desc.matrices[0].shape[COLS]),
+            Axis::M => Some(desc.results().shape[ROWS] / desc.used()),
             _ => axis_in_c(desc, axis).map(|index| desc.matrices[2].shape[index]),
         };
         let reason = match described {

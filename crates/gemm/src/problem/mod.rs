@@ -4,6 +4,7 @@
 //! and B, merging axes and cutting windows are then the same few lines for all operands.
 
 mod check;
+mod grouping;
 mod narrowing;
 mod normalise;
 mod overlap;
@@ -15,13 +16,14 @@ mod window;
 
 use std::fmt;
 
+pub use grouping::{STACK, Scheduler};
 pub use narrowing::Original;
 pub use quantizing::QUANTIZED_GROUP;
 pub use staging::{Prepare, REPACK_NAMES, Rewrite, Staged};
 pub use view::{Source, View};
 pub use window::{Window, longest_line};
 
-use crate::describe::{Argument, Axis, Math, Of, PostOp};
+use crate::describe::{Argument, Axis, Grouping, Math, Of, PostOp};
 use crate::format::DType;
 
 /// A number for each of the seven axes.
@@ -57,6 +59,9 @@ pub struct Problem {
     pub computes_scales: bool,
     /// Whether the main kernel leaves the epilogue to a reduction, even if K is not split.
     pub defers_epilogue: bool,
+    pub grouping: Option<Grouping>,
+    /// Whether a stage sorts the rows of a routed product by their matrices.
+    pub sorts_rows: bool,
 }
 
 impl Problem {
@@ -84,7 +89,8 @@ impl Problem {
     /// The extents when the ranged axes have these sizes.
     pub fn sized(&self, sizes: [u64; 4]) -> Extents {
         std::array::from_fn(|axis| {
-            self.ranged[axis].map_or(self.extents[axis], |range| sizes[range as usize])
+            self.ranged[axis]
+                .map_or(self.extents[axis], |range| sizes[range as usize] * self.step(axis))
         })
     }
 
@@ -92,7 +98,15 @@ impl Problem {
     pub fn granule(&self, range: Axis) -> u64 {
         let axes = (0..7).filter(|&axis| self.ranged[axis] == Some(range));
         let whole = || self.views.iter().filter(|view| !view.may_end_short);
-        axes.flat_map(|axis| whole().map(move |view| view.groups[axis])).fold(1, lcm)
+        let groups = |axis: usize| {
+            whole().map(move |view| lcm(view.groups[axis], self.step(axis)) / self.step(axis))
+        };
+        axes.flat_map(groups).fold(1, lcm)
+    }
+
+    /// What one more of a call's size adds to an axis. Under routing, the size of M counts tokens.
+    fn step(&self, axis: usize) -> u64 {
+        if axis == M { self.used() } else { 1 }
     }
 
     /// The widest vector of `view` along `axis` that one aligned load covers, in every window of
@@ -105,6 +119,10 @@ impl Problem {
         size: &Extents,
     ) -> u64 {
         let end = if matches!(view.source, Source::Scratch(_)) { 0 } else { self.extents[axis] };
+        let end = match self.scheduler() {
+            Scheduler::GroupedK { granule } if axis == K => end | u64::from(granule),
+            _ => end,
+        };
         view.aligned_width(axis, end | if size[axis] < extents[axis] { size[axis] } else { 0 })
     }
 

@@ -19,7 +19,7 @@ impl Problem {
 
     fn as_described(desc: &GemmDesc) -> Self {
         let mut extents = [desc.matrices[0].shape[5]; 7];
-        extents[..K].copy_from_slice(&desc.matrices[2].shape);
+        extents[..K].copy_from_slice(&desc.results().shape);
         let mut ranged = [None; 7];
         for axis in Axis::ALL.into_iter().filter(|&axis| desc.ranges[axis as usize].is_some()) {
             ranged[axis_in_c(desc, axis).unwrap_or(K)] = Some(axis);
@@ -53,6 +53,8 @@ impl Problem {
             has_quantized_copy: false,
             computes_scales: desc.computes_scales,
             defers_epilogue: false,
+            grouping: desc.grouping,
+            sorts_rows: false,
         }
     }
 
@@ -84,6 +86,9 @@ impl Problem {
     fn normalised(mut self) -> Self {
         // Exact sums are the same in any order.
         self.invariant &= self.accumulator_type() != DType::S32;
+        if self.grouping.is_some() {
+            return self;
+        }
 
         // Merging into one axis can make another merge possible, so go round until nothing moves.
         let pairs = || (0..BATCH_AXES).flat_map(|outer| (0..K).map(move |inner| (outer, inner)));
@@ -177,6 +182,7 @@ fn described_view(desc: &GemmDesc, role: Argument, table: &Table) -> View {
         may_end_short: matches!(table, Table::Groups(..)),
         precedes_offset: role == Argument::Scale(of) && desc.has(Argument::Offset(of)),
         is_permuted: role == Argument::A && desc.has(Argument::Permutation),
+        has_picked_rows: role == Argument::A && desc.picks_matrices(),
         ..View::scalar(role, source, dtype)
     };
     if matrix.span() == 0 {
@@ -184,7 +190,16 @@ fn described_view(desc: &GemmDesc, role: Argument, table: &Table) -> View {
     }
 
     let axes = (0..BATCH_AXES).chain([[M, K], [K, N], [M, N]][of as usize]);
-    let groups = [1; BATCH_AXES].into_iter().chain(table.groups(&desc.matrices[of as usize]));
+    let is_of_matrix = role == Argument::Matrix(of) || role.is_grouped() || of != Of::C;
+    let owner = if is_of_matrix { desc.matrices[of as usize] } else { desc.results() };
+    let [rows, columns] = table.groups(&owner);
+    // Under routing, a matrix may have one row for all of a token's.
+    let rows = if of == Of::B {
+        rows
+    } else {
+        rows.saturating_mul(desc.results().shape[ROWS] / owner.shape[ROWS].max(1))
+    };
+    let groups = [1; BATCH_AXES].into_iter().chain([rows, columns]);
     let blocks_along =
         dtype.is_blocks().then(|| block_axis(&matrix, if of == Of::A { COLS } else { ROWS }));
     for (index, (axis, group)) in axes.zip(groups).enumerate() {

@@ -1,6 +1,6 @@
 //! Which products may quantize their activations to 8 bits, under `Math::Int8`.
 
-use super::{K, Problem};
+use super::{K, Problem, Scheduler};
 use crate::describe::{Argument, Math, Of};
 use crate::format::DType;
 
@@ -34,6 +34,7 @@ impl Problem {
         });
         self.int8_weights() == Some(Of::B)
             && self.matrix(Of::B).is_k_major()
+            && !matches!(self.scheduler(), Scheduler::GroupedK { .. })
             && a_is_bare
             && tables_suit
             && corrections_suit

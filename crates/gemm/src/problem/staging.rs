@@ -5,8 +5,9 @@ use crate::describe::{Argument, Of, ScratchKey};
 use crate::format::DType;
 
 /// The bits of `AlgorithmId::repacks`, from the lowest.
-pub const REPACK_NAMES: [&str; 3] = ["repack-a", "repack-b", "split-math"];
+pub const REPACK_NAMES: [&str; 4] = ["repack-a", "repack-b", "split-math", "sort"];
 const SPLIT_MATH: u8 = 1 << 2;
+const SORT: u8 = 1 << 3;
 
 /// The longest K that the narrowing stage's loops may walk.
 const MAX_NARROWED_K: u64 = 1 << 22;
@@ -56,6 +57,28 @@ impl Prepare {
         })
     }
 
+    /// The source's own sizes there. Under routing, it may have fewer rows than the product.
+    pub fn sizes(source: &View, extents: &Extents) -> Extents {
+        let mut sizes = Self::extents(source, extents);
+        if source.has_picked_rows {
+            sizes[M] = if source.strides[M] == 0 {
+                sizes[M].min(1)
+            } else {
+                sizes[M].div_ceil(source.groups[M])
+            };
+        }
+        sizes
+    }
+
+    /// A view of scratch with a line for each of the source's, as the product sees it.
+    fn following(source: &View, mut view: View) -> View {
+        if source.has_picked_rows {
+            view.groups[M] = source.groups[M];
+            view.strides[M] *= source.strides[M].min(1);
+        }
+        view
+    }
+
     /// Whether the source's neighbours are in different lines of the target.
     pub fn transposes(&self) -> bool {
         let [line, along] = self.axes.map(|axis| self.source.strides[axis]);
@@ -77,7 +100,7 @@ impl Prepare {
         let [outer, _] = source.axes();
         let axes = if k_major { [outer, K] } else { [K, outer] };
         let (key, extents) =
-            (ScratchKey::Packed(source.role.owner()), Self::extents(source, extents));
+            (ScratchKey::Packed(source.role.owner()), Self::sizes(source, extents));
         let (target, length) = View::packed(
             source.role,
             key,
@@ -88,7 +111,10 @@ impl Prepare {
         );
         Self {
             source: *source,
-            target,
+            target: View {
+                has_picked_rows: source.has_picked_rows,
+                ..Self::following(source, target)
+            },
             axes,
             rewrite: Rewrite::Repack,
             permutation: None,
@@ -107,14 +133,18 @@ impl Prepare {
             Argument::Scale(of),
             ScratchKey::Scales(of),
             DType::F32,
-            &Self::extents(source, &with_k(RANGE_WORDS)),
+            &Self::sizes(source, &with_k(RANGE_WORDS)),
             &[K, copy.axes[0]],
             RANGE_WORDS,
         );
         // A line has one range, whatever the window along K.
         ranges.strides[K] = 0;
         Self {
-            rewrite: Rewrite::Narrow(Original { view: *source, ranges, terms }),
+            rewrite: Rewrite::Narrow(Original {
+                view: *source,
+                ranges: Self::following(source, ranges),
+                terms,
+            }),
             bytes: [copy.bytes[0], DType::F32.bytes(words)],
             ..copy
         }
@@ -122,13 +152,13 @@ impl Prepare {
 
     fn quantizing(source: &View, extents: &Extents) -> Self {
         let (copy, of) = (Self::new(source, DType::S8, extents, true), source.role.owner());
-        let mut groups = Self::extents(source, extents);
+        let mut groups = Self::sizes(source, extents);
         groups[K] = groups[K].div_ceil(QUANTIZED_GROUP);
         let (role, key) = (Argument::Scale(of), ScratchKey::Scales(of));
         let (mut scales, count) = View::packed(role, key, DType::F32, &groups, &[K, M], 1);
         scales.groups[K] = QUANTIZED_GROUP;
         let bytes = [copy.bytes[0], DType::F32.bytes(count)];
-        Self { rewrite: Rewrite::Quantize(scales), bytes, ..copy }
+        Self { rewrite: Rewrite::Quantize(Self::following(source, scales)), bytes, ..copy }
     }
 }
 
@@ -151,7 +181,10 @@ impl Staged {
         for of in [Of::A, Of::B].into_iter().filter(|&of| repacks >> of as u8 & 1 == 1) {
             let view = problem.matrix(of);
             // SIMT stores a K-major B one word at a time, and is a tenth slower for it.
-            let turn = of == Of::B && extents[M] >= 256 && !problem.narrows_as_it_is();
+            let turn = of == Of::B
+                && extents[M] >= 256
+                && problem.grouping.is_none()
+                && !problem.narrows_as_it_is();
             let k_major = (view.is_k_major() && !turn) || problem.is_integer() || view.is_permuted;
             let along = view.axes()[usize::from(k_major)];
             let wide =
@@ -189,6 +222,12 @@ impl Staged {
         let mut staged = Self::direct(problem, extents);
         staged.add(Prepare::quantizing(problem.matrix(Of::A), extents));
         staged
+    }
+
+    /// The same, with the rows of a routed product sorted by their matrices.
+    pub fn sorted(&self) -> Self {
+        let problem = Problem { sorts_rows: true, ..self.problem.clone() };
+        Self { repacks: self.repacks | SORT, problem, ..self.clone() }
     }
 
     /// Whether it does all that `repacks` asks for, and nothing else that has a name. An id may ask

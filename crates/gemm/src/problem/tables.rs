@@ -17,7 +17,8 @@ pub fn check_table(desc: &GemmDesc, argument: Argument, table: &Table) -> Result
             "blocks carry their own zero points and offsets"
         }
         _ if argument.is_grouped() => return check_groups(argument, table, owner),
-        _ => return check_broadcast(argument, matrix, of, owner, 6),
+        Argument::Permutation => return Ok(()),
+        _ => return check_broadcast(argument, matrix, of, &desc.results(), 6),
     };
     Err(Error::Shape { argument, reason: refusal.into() })
 }

@@ -22,6 +22,8 @@ pub struct View {
     pub precedes_offset: bool,
     /// Of an input: whether it is read through the problem's permutation of K.
     pub is_permuted: bool,
+    /// Of A: whether a tile's rows may start anywhere in it, so that no vector runs across them.
+    pub has_picked_rows: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -51,6 +53,7 @@ impl View {
             may_end_short: false,
             precedes_offset: false,
             is_permuted: false,
+            has_picked_rows: false,
         }
     }
 
@@ -103,7 +106,7 @@ impl View {
     pub fn in_main_loop(&self) -> bool {
         match self.role {
             Argument::Matrix(of) | Argument::ZeroPoint(of) | Argument::Offset(of) => of != Of::C,
-            Argument::Permutation => true,
+            Argument::Permutation | Argument::Routes | Argument::GroupEnds => true,
             _ => self.strides[K] != 0 || self.precedes_offset,
         }
     }
@@ -112,6 +115,7 @@ impl View {
     pub fn is_k_major(&self) -> bool {
         let [outer, k] = self.axes().map(|axis| self.strides[axis]);
         match self.dtype.is_blocks() {
+            _ if self.has_picked_rows => true,
             true => self.groups[self.axes()[0]] == 1,
             false => outer == 0 || if k == 0 { outer != 1 } else { k <= outer },
         }

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Extents, K, Problem, View, gcd, lcm};
+use super::{Extents, K, M, Problem, STACK, View, gcd, lcm};
 use crate::describe::Argument;
 use crate::error::{Error, Result};
 
@@ -55,7 +55,7 @@ impl Problem {
     pub fn fit(&self, extents: &Extents, room: u64, gathered: &[usize]) -> Result<Extents> {
         let mut size = *extents;
         loop {
-            let bytes = |view: &&View| view.bytes(&size);
+            let bytes = |view: &&View| view.bytes(&self.bound_part(view, &size));
             let in_buffers = self.views.iter().filter(|view| !view.is_from_host());
             let too_large =
                 in_buffers.max_by_key(bytes).filter(|view| bytes(view) > room).or_else(|| {
@@ -67,7 +67,10 @@ impl Problem {
             let too_long = self.views.iter().filter(|_| self.invariant).find(has_long_lines);
             let Some(view) = too_long.or(too_large) else { return Ok(size) };
 
-            let reach = |axis: &usize| view.reach(*axis, size[*axis].saturating_sub(1));
+            let is_cut = |axis: usize| self.bound_part(view, &[0; 7])[axis] == 0;
+            let reach = |&axis: &usize| {
+                view.reach(axis, size[axis].saturating_sub(1) * u64::from(is_cut(axis)))
+            };
             let axes = if has_long_lines(&view) { K..K + 1 } else { 0..K };
             match self.cuts(&size, axes).max_by_key(|(axis, _)| reach(axis)) {
                 Some((axis, shorter)) => size[axis] = shorter,
@@ -75,7 +78,7 @@ impl Problem {
                     let name = view.argument().unwrap_or(view.role);
                     let what =
                         format!("the least part of {name} that a kernel must bind, in bytes,");
-                    return Err(Error::Limit { what, value: view.bytes(&size), limit: room });
+                    return Err(Error::Limit { what, value: bytes(&view), limit: room });
                 }
             }
         }
@@ -83,7 +86,23 @@ impl Problem {
 
     /// The scratch that holds these operands' parts of one window, in whole words wherever they start.
     pub fn gathered_bytes(&self, size: &Extents, gathered: &[usize]) -> u64 {
-        gathered.iter().map(|&i| self.views[i].bytes(size).next_multiple_of(4) + 4).sum()
+        gathered
+            .iter()
+            .map(|&i| {
+                self.views[i].bytes(&self.bound_part(&self.views[i], size)).next_multiple_of(4) + 4
+            })
+            .sum()
+    }
+
+    /// How much of a view is bound in windows of `size`. Where rows pick their matrices, one reduction follows
+    /// the windows of the whole stack. Any window may need the ends of earlier groups.
+    fn bound_part(&self, view: &View, size: &Extents) -> Extents {
+        let is_of_epilogue = self.scheduler().picks_matrices() && !view.in_main_loop();
+        let mut part = *size;
+        if is_of_epilogue || view.role == Argument::GroupEnds {
+            part[STACK] = self.extents[STACK];
+        }
+        part
     }
 
     /// Those of `axes` along which a window of `size` can be shortened, each with its shorter length.
@@ -92,10 +111,11 @@ impl Problem {
     }
 
     /// About half of `length`, such that no window holds part of one group and part of another.
-    /// Blocks, groups whose scale is computed and a K that is permuted are never cut.
+    /// Blocks, tokens, groups whose scale is computed and a K that is permuted are never cut.
     fn shorter(&self, axis: usize, length: u64) -> Option<u64> {
         let groups = || self.views.iter().filter_map(|view| view.group(axis));
-        let whole_groups = groups().fold(1, lcm);
+        let token = if axis == M { self.used() } else { 1 };
+        let whole_groups = groups().fold(token, lcm);
         let granules = [lcm(whole_groups, GRANULE), whole_groups].into_iter();
         let mut halves =
             granules.filter_map(|granule| length.div_ceil(2).checked_next_multiple_of(granule));
@@ -107,7 +127,7 @@ impl Problem {
             role if view.dtype.is_blocks() || self.writes(role) => view.groups[axis],
             _ => 1,
         };
-        let block = self.views.iter().map(uncut).fold(1, lcm);
+        let block = self.views.iter().map(uncut).fold(token, lcm);
         let lines_up = |shorter: u64| {
             groups().all(|it| shorter.is_multiple_of(it) || it.is_multiple_of(shorter))
         };

@@ -8,9 +8,12 @@ use crate::capabilities::Capabilities;
 use crate::describe::{Argument, Of, ScratchKey};
 use crate::error::{Error, Result, within};
 use crate::kernels::mainloop::{Entry, MainLoop, UNSPLIT_K};
-use crate::kernels::{Fetch, LEVELS_BYTES, PREPARE_THREADS, Preparation, has_levels};
+use crate::kernels::{
+    Fetch, LEVELS_BYTES, PREPARE_THREADS, Preparation, has_levels, scheduler_bytes,
+};
 use crate::problem::{
-    BATCH_AXES, Extents, K, M, N, Prepare, Problem, Staged, View, Window, batches, longest_line,
+    BATCH_AXES, Extents, K, M, N, Prepare, Problem, STACK, Scheduler, Staged, View, Window,
+    batches, longest_line,
 };
 
 /// Partial sums never take more scratch than this.
@@ -55,6 +58,7 @@ pub struct Cut {
     pub slices: u64,
     pub partial_bytes: u64,
     pub gathered_bytes: u64,
+    pub sorted_bytes: u64,
 }
 
 impl Route {
@@ -66,11 +70,12 @@ impl Route {
         least_scratch: u64,
     ) -> Result<Vec<Self>> {
         let new = |staged| Self::new(staged, capabilities, least_scratch);
-        if problem.computes_scales && !problem.defers_epilogue {
-            // Only the naive kernel and the reduction have whole groups of C among their threads.
+        if problem.needs_simple_epilogue() && !problem.defers_epilogue {
             let deferring = Problem { defers_epilogue: true, ..problem.clone() };
             let others = Self::all(&deferring, extents, capabilities, least_scratch);
             return match new(Staged::direct(problem, extents)) {
+                // No one kernel would see all of a token's experts.
+                Ok(fused) if problem.sums_rows() && fused.window[STACK] < extents[STACK] => others,
                 Ok(fused) => Ok([fused].into_iter().chain(others.into_iter().flatten()).collect()),
                 Err(_) => others,
             };
@@ -103,6 +108,12 @@ impl Route {
             if problem.may_quantize_a() && capabilities.has_packed_dot() {
                 let quantized = Some(Staged::quantized(problem, extents));
                 routes.extend(quantized.filter(fits).and_then(|staged| new(staged).ok()));
+            }
+            if problem.is_routed() {
+                let sorted = routes.iter().filter_map(|route| new(route.staged.sorted()).ok());
+                routes.extend(Vec::from_iter(
+                    sorted.filter(|it| sorted_bytes(&it.staged.problem, &it.window) <= room),
+                ));
             }
         }
         refusal.filter(|_| routes.is_empty()).map_or(Ok(routes), Err)
@@ -138,8 +149,12 @@ impl Route {
             (false, true) => Types::F32 | Types::F16,
             (false, false) => Types::F32,
         };
+        let [batch, m] = match problem.scheduler().picks_matrices() {
+            true => problem.typical_batch_and_rows(&window),
+            false => [batches(&window), window[M]],
+        };
         let summary = catalog::Problem {
-            sizes: Sizes { batch: batches(&window), m: window[M], n: window[N], k: window[K] },
+            sizes: Sizes { batch, m, n: window[N], k: window[K] },
             beta: f32::from(problem.reads_c()),
             arithmetic,
             operands,
@@ -195,15 +210,17 @@ impl Route {
         let partial_bytes =
             |length: u64| if has_partials { length.saturating_mul(4 * slices) } else { 0 };
         while partial_bytes(length) > MAX_PARTIALS.min(self.room) {
-            let longest = problem.cuts(&window, 0..K).max_by_key(|&(axis, _)| window[axis]);
+            let axes = if problem.scheduler().picks_matrices() { M..K } else { 0..K };
+            let longest = problem.cuts(&window, axes).max_by_key(|&(axis, _)| window[axis]);
             let (axis, shorter) = longest.filter(|_| is_forced)?;
             window[axis] = shorter;
             length = partials(problem, &window).1;
         }
         let gathered_bytes = problem.gathered_bytes(&window, &self.gathered);
-        let [partial_bytes, gathered_bytes] =
-            [partial_bytes(length), gathered_bytes].map(|bytes| self.piece(bytes));
-        Some(Cut { window, slices, partial_bytes, gathered_bytes })
+        let [partial_bytes, gathered_bytes, sorted_bytes] =
+            [partial_bytes(length), gathered_bytes, sorted_bytes(problem, &window)]
+                .map(|bytes| self.piece(bytes));
+        Some(Cut { window, slices, partial_bytes, gathered_bytes, sorted_bytes })
     }
 
     /// The view of `sum_ab`, if `main_loop` with K in `slices` can write it beside C: one workgroup
@@ -268,7 +285,10 @@ impl catalog::Route<&'static dyn MainLoop> for Route {
 
     fn stages(&self, slices: u32) -> Option<Stages> {
         let is_allowed = self.summation.is_none_or(|summation| summation.slices == slices);
-        let cut = self.cut(slices).filter(|_| is_allowed)?;
+        // Slices are cut from the whole of K, so most of a group's would be empty.
+        let cuts_k = matches!(self.staged.problem.scheduler(), Scheduler::GroupedK { .. });
+        let is_idle = cuts_k && slices > 1 && self.window[K] <= UNSPLIT_K;
+        let cut = self.cut(slices).filter(|_| is_allowed && !is_idle)?;
         let windows = if self.windows == 1 && cut.window == self.window {
             1
         } else {
@@ -279,7 +299,9 @@ impl catalog::Route<&'static dyn MainLoop> for Route {
         }
         let prepares = &self.staged.prepares;
         let pieces = cut.pieces().into_iter().chain(self.prepared_pieces());
-        let launches_per_window = u64::from(cut.partial_bytes > 0) + self.gathered.len() as u64;
+        let launches_per_window = u64::from(cut.partial_bytes > 0)
+            + u64::from(cut.sorted_bytes > 0)
+            + self.gathered.len() as u64;
         Some(Stages {
             launches: (windows * launches_per_window) as u32 + prepares.len() as u32,
             traffic: 2 * windows * (cut.partial_bytes + cut.gathered_bytes),
@@ -289,11 +311,12 @@ impl catalog::Route<&'static dyn MainLoop> for Route {
     }
 
     fn model(&self, entry: &Entry) -> Result<Coefficients, &'static str> {
-        let extra_bytes = entry.payload.extra_workgroup_bytes(&self.staged.problem);
+        let extra_bytes = entry.payload.extra_workgroup_bytes(&self.staged.problem)
+            + scheduler_bytes(self.staged.problem.scheduler(), entry.shape.tile[0]);
         match suitability::refusal(entry, &self.staged, self.summation) {
             Some(reason) => Err(reason),
             None if entry.shape.workgroup_bytes + extra_bytes > self.workgroup_bytes => {
-                Err("its workgroup memory has no room for what this format adds")
+                Err("its workgroup memory has no room for what this product adds")
             }
             None => {
                 Ok(suitability::adjusted(entry, &self.staged.problem, &self.summary, self.fetches))
@@ -304,8 +327,12 @@ impl catalog::Route<&'static dyn MainLoop> for Route {
 
 impl Cut {
     /// The pieces of scratch that the product books, and their bytes.
-    pub fn pieces(&self) -> [(ScratchKey, u64); 2] {
-        [(ScratchKey::Partials, self.partial_bytes), (ScratchKey::Gathered, self.gathered_bytes)]
+    pub fn pieces(&self) -> [(ScratchKey, u64); 3] {
+        [
+            (ScratchKey::Partials, self.partial_bytes),
+            (ScratchKey::Gathered, self.gathered_bytes),
+            (ScratchKey::Sorted, self.sorted_bytes),
+        ]
     }
 }
 
@@ -316,7 +343,7 @@ fn streamed(prepare: &Prepare, extents: &Extents) -> u64 {
     /// A workgroup with less to write takes as long as one with this many bytes.
     const LEAST_BYTES: u64 = 1400;
 
-    let extents = Prepare::extents(&prepare.source, extents);
+    let extents = Prepare::sizes(&prepare.source, extents);
     let [lines, length] = prepare.axes.map(|axis| extents[axis]);
     let lines_at_once = u64::from(Preparation::lines(prepare, length));
     let groups_of_lines = batches(&extents).saturating_mul(lines.div_ceil(lines_at_once));
@@ -328,7 +355,16 @@ fn streamed(prepare: &Prepare, extents: &Extents) -> u64 {
 }
 
 fn partials(problem: &Problem, window: &Extents) -> (View, u64) {
-    View::packed(Argument::C, ScratchKey::Partials, problem.accumulator_type(), window, &[N, M], 4)
+    let mut window = *window;
+    if problem.scheduler().picks_matrices() {
+        window[STACK] = 1;
+    }
+    View::packed(Argument::C, ScratchKey::Partials, problem.accumulator_type(), &window, &[N, M], 4)
+}
+
+/// The sort writes a word for each matrix of the stack, and for each row of a window.
+fn sorted_bytes(problem: &Problem, window: &Extents) -> u64 {
+    u64::from(problem.sorts_rows) * 4 * (problem.extents[STACK] + window[M])
 }
 
 /// A copied input is bound as it was too, and with its lines' ranges. Some formats bind a codebook.

@@ -8,7 +8,7 @@ use crate::capabilities::Capabilities;
 use crate::describe::Of;
 use crate::kernels::mainloop::{ENTRIES, Entry, MainLoop, NAIVE, Reading};
 use crate::kernels::{Fetch, Guard};
-use crate::problem::{K, N, Problem, Staged};
+use crate::problem::{K, N, Problem, Scheduler, Staged};
 
 pub fn entries(capabilities: &Capabilities, profile: &Profile) -> Vec<Entry> {
     let entry = |&(id, main_loop): &(u16, &'static dyn MainLoop)| {
@@ -50,8 +50,8 @@ pub fn refusal_of_stages(entry: &Entry, problem: &Problem) -> Option<&'static st
         Some("copies in f16 are for matrix units")
     } else if problem.has_quantized_copy != entry.payload.takes_quantized_copy() {
         Some("only packed entries take activations that `Math::Int8` has quantized, and only those")
-    } else if problem.computes_scales && problem.defers_epilogue == (entry.id == NAIVE) {
-        Some("the plain entry computes C's scales itself, and the others leave that to a reduction")
+    } else if problem.needs_simple_epilogue() && problem.defers_epilogue == (entry.id == NAIVE) {
+        Some("the plain entry runs this epilogue itself, and the others leave that to a reduction")
     } else {
         None
     }
@@ -84,7 +84,10 @@ pub fn adjusted(
     let walks = Guard::of(problem).filter(|_| problem.is_split()).map_or(1, |it| it.walks()) as f32;
     // Through a permutation, each element takes two loads, and no two share one.
     let permuting = if problem.inputs().iter().any(|view| view.is_permuted) { 4.0 } else { 1.0 };
-    let lengthening = walks * permuting * entry.payload.lengthening(problem);
+    let lengthening = walks
+        * permuting
+        * unevenness(entry, problem, summary)
+        * entry.payload.lengthening(problem);
     let mut model = entry.model;
     model.step_us = model.step_us * slowdown * lengthening + rereading_us(entry, summary);
     model.step_latency_us *= slowdown.sqrt() * lengthening;
@@ -96,6 +99,22 @@ pub fn adjusted(
         model.memory_efficiency = model.memory_efficiency.min(1.0);
     }
     model
+}
+
+/// Where rows are in groups, the model is asked about groups of the mean size. Real ones vary, and this gives
+/// how many times as many tiles they take. Their sizes are taken to be a little more spread than at random.
+fn unevenness(entry: &Entry, problem: &Problem, summary: &catalog::Problem) -> f32 {
+    if !matches!(problem.scheduler(), Scheduler::GroupedRows { .. }) {
+        return 1.0;
+    }
+    let (mean, tile_m) = (summary.sizes.m as f32, entry.shape.tile[0] as f32);
+    // The logistic curve stands in for the normal distribution.
+    let share_over = |rows: f32| 1.0 / (1.0 + (1.5 * (rows + 0.5 - mean) / mean.sqrt()).exp());
+    let tiles = match mean / tile_m {
+        many @ 4.0.. => many + 0.5,
+        _ => 1.0 + (1..8).map(|full| share_over(full as f32 * tile_m)).sum::<f32>(),
+    };
+    tiles / (mean / tile_m).ceil()
 }
 
 /// What multiplies the time to store a tile. Entries are calibrated on a C whose quads are aligned, and

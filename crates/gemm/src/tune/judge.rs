@@ -5,7 +5,7 @@ use crate::describe::{Argument, GemmDesc, Math};
 use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::plan::{Failures, Outline, Plan};
-use crate::problem::{BATCH_AXES, K};
+use crate::problem::{BATCH_AXES, K, N};
 use crate::select::Preferences;
 
 /// The naive kernel is too slow for all of a large C, so both run on a corner of about this many
@@ -171,7 +171,9 @@ impl<'a> Judge<'a> {
 async fn corner(engine: &Engine, outline: &Outline) -> Result<Plan> {
     let mut outline = outline.clone();
     let problem = &mut outline.product;
-    for axis in (0..K).filter(|&axis| problem.ranged[axis].is_none()) {
+    // Routes and groups name matrices and rows anywhere, so with those only N is cut.
+    let first = if problem.grouping.is_some() { N } else { 0 };
+    for axis in (first..K).filter(|&axis| problem.ranged[axis].is_none()) {
         let extent = problem.extents[axis];
         let most = if axis < BATCH_AXES { 2 } else { CORNER + extent % ALIGNMENT };
         problem.extents[axis] = extent.min(most);

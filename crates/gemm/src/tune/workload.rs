@@ -38,7 +38,9 @@ impl<'a> Workload<'a> {
             let (matrix, dtype) = (table.matrix(), table.matrix().dtype());
             let size = dtype.bytes(matrix.span() + desc.typical_offset(argument));
             let pattern = match argument {
-                Argument::Permutation => shuffled_indices(runtime, matrix.span())?,
+                Argument::Permutation | Argument::Routes | Argument::GroupEnds => {
+                    runtime.upload(&indices(desc, argument, matrix.span()))?
+                }
                 _ => pattern(runtime, dtype, matches!(argument, Argument::Scale(_)))?,
             };
             Ok(Operand { argument, dtype, buffer: filled(runtime, size, &pattern)?, pattern })
@@ -156,11 +158,21 @@ pub fn pattern(runtime: &Runtime, dtype: DType, scales: bool) -> Result<wgpu::Bu
     Ok(runtime.upload(&Vec::from_iter((0..PATTERN_WORDS).map(|_| word())))?)
 }
 
-/// A permutation of `length` indices, or of as many as a pattern has room for.
-fn shuffled_indices(runtime: &Runtime, length: u64) -> Result<wgpu::Buffer> {
-    let mut indices = Vec::from_iter(0..length.clamp(1, PATTERN_WORDS as u64) as u32);
-    fastrand::Rng::with_seed(0).shuffle(&mut indices);
-    Ok(runtime.upload(&indices)?)
+/// The pattern of an operand that has `length` indices. Routes and groups are spread evenly.
+fn indices(desc: &GemmDesc, argument: Argument, length: u64) -> Vec<u32> {
+    let mut random = fastrand::Rng::with_seed(0);
+    let [.., matrices, m, _] = desc.results().shape;
+    let cut = if desc.picks_matrices() { m } else { desc.matrices[0].shape[5] };
+    let index = |i: u64| match argument {
+        Argument::Routes => random.u64(..matrices),
+        Argument::GroupEnds => (i + 1) * cut / matrices,
+        _ => i,
+    };
+    let mut indices = Vec::from_iter((0..length.clamp(1, 1 << 16)).map(index).map(|it| it as u32));
+    if argument == Argument::Permutation {
+        random.shuffle(&mut indices);
+    }
+    indices
 }
 
 /// A buffer of `size` bytes that repeats `pattern`.

@@ -3,7 +3,7 @@
 // The indices of a quad's elements. Past the output's edge they repeat the last.
 fn indices(tile: Tile, at: vec2u) -> vec4u {
     let columns = min(at.y + vec4u(0u, 1u, 2u, 3u), vec4u(tile.bounds.y - 1u));
-    return base(tile, view()) + at.x * view().row_stride + columns * view().column_stride;
+    return base(tile, view()) + stored_row(tile, at.x) * view().row_stride + columns * view().column_stride;
 }
 
 fn load_each(index: vec4u) -> vec4u {

@@ -6,7 +6,7 @@ fn quad_index(tile: Tile, at: vec2u) -> u32 {
     if IS_PARTIAL_SUMS {
         first += tile.slice * params.slice_stride;
     }
-    return first / 4u + at.x * (view().row_stride / 4u) + at.y / 4u;
+    return first / 4u + stored_row(tile, at.x) * (view().row_stride / 4u) + at.y / 4u;
 }
 
 fn store_quad(tile: Tile, at: vec2u, bits: vec4u) {

@@ -13,7 +13,7 @@ use crate::kernels::config::{KernelConfig, Product};
 use crate::kernels::configure::Configurator;
 use crate::kernels::guard::Guard;
 use crate::kernels::loader::Loader;
-use crate::problem::{M, Problem};
+use crate::problem::{M, Problem, Scheduler};
 
 #[derive(Debug)]
 pub struct Shallow {
@@ -72,7 +72,10 @@ impl MainLoop for Shallow {
     }
 
     fn refusal(&self, problem: &Problem) -> Option<&'static str> {
-        Guard::of(problem).map(|_| "it has no range guard")
+        match problem.scheduler() {
+            Scheduler::GroupedK { .. } => Some("it cannot skip a group that is empty"),
+            _ => Guard::of(problem).map(|_| "it has no range guard"),
+        }
     }
 
     fn work(&self, _device: &Capabilities, matrix_cost: f32) -> Work {

@@ -49,7 +49,9 @@ impl MainLoop for Tiny {
     }
 
     fn refusal(&self, problem: &Problem) -> Option<&'static str> {
-        problem.k_group(false).map(|_| STRADDLING)
+        let has_own_scheduler =
+            problem.grouping.map(|_| "its threads cannot find routed or grouped tiles");
+        has_own_scheduler.or(problem.k_group(false).map(|_| STRADDLING))
     }
 
     /// Most of its instructions go into the loads, of which a step has five.

@@ -1,0 +1,60 @@
+//! The files and the ports by which a workgroup finds its tile.
+
+use super::binding::Port;
+use super::compose::{Scope, Source};
+use super::config::KernelConfig;
+use super::role::Role;
+use crate::describe::Of;
+use crate::problem::Scheduler;
+
+/// The workgroup memory that a scheduler takes, where tiles have `tile_m` rows.
+pub fn scheduler_bytes(scheduler: Scheduler, tile_m: u32) -> u32 {
+    match scheduler {
+        Scheduler::Dense => 0,
+        Scheduler::Routed | Scheduler::GroupedK { .. } => 16,
+        Scheduler::GroupedRows { sorted: false } => 32,
+        Scheduler::GroupedRows { sorted: true } => 32 + (4 * tile_m).next_multiple_of(16),
+    }
+}
+
+impl KernelConfig {
+    pub(super) fn compose_scheduler(&self, source: &mut Source) {
+        let (granule, files): (u32, &[&str]) = match self.scheduler {
+            Scheduler::Dense if self.tiles_per_workgroup() > 1 => (1, &["threads"]),
+            Scheduler::Dense => (1, &["dense"]),
+            Scheduler::Routed => (1, &["rows", "routed"]),
+            Scheduler::GroupedRows { .. } => (1, &["rows", "group_ends", "grouped_rows"]),
+            Scheduler::GroupedK { granule } => (granule, &["dense", "group_ends", "grouped_k"]),
+        };
+        let mut scope = source.global();
+        scope
+            .constant("GRANULE", granule)
+            .constant("CUTS_K", matches!(self.scheduler, Scheduler::GroupedK { .. }))
+            .constant("GATHERS_ROWS", self.scheduler == Scheduler::GroupedRows { sorted: true })
+            .constant("ROWS_SUMMED", self.rows_summed());
+        for file in files {
+            scope.include(&format!("schedulers/{file}.wgsl"));
+        }
+    }
+
+    /// Adds `origin` and `stored_row` to a port's namespace.
+    pub(super) fn compose_placement(&self, scope: &mut Scope<'_>, port: &Port) {
+        let (owner, is_table) = match port.role {
+            Role::Operand(argument) => (argument.owner(), argument.is_table()),
+            Role::Wide(of) | Role::Ranges(of) | Role::Codebook(of) => (of, false),
+        };
+        // A table divides by its own groups, which count the rows that share too.
+        let rows_sharing = match owner {
+            _ if !self.scheduler.picks_matrices() => 0,
+            Of::B => 0,
+            _ if is_table => port.groups[0].min(1),
+            Of::A | Of::C => port.groups[0].max(1),
+        };
+        let is_cut = matches!(self.scheduler, Scheduler::GroupedK { .. }) && owner != Of::C;
+        let k_group = if is_cut { port.groups[2] } else { 0 };
+        scope
+            .constant("ROWS_SHARING", rows_sharing)
+            .constant("K_GROUP", k_group)
+            .include("schedulers/placement.wgsl");
+    }
+}

@@ -1,0 +1,54 @@
+// The scheduler of a product whose rows are in groups, each with a matrix of B. Only the GPU knows their
+// sizes, so there are slots for the worst case, and a workgroup whose slot is unused ends at once.
+//
+// Slots are numbered in one of two ways, whichever has fewer, and neither needs a sum over the groups.
+//   By rows     A slot is a row, and is used if a tile starts there.
+//   By tiles    Group `g` starts at slot `first row / TILE_M + g`, which leaves room for its ragged tile.
+//
+// If it GATHERS_ROWS, `stages/sort.wgsl` has made the groups, and has listed the product's rows after their ends.
+
+// One more than the last group that has a tile in this slot. Only faulty ends give a slot to several.
+var<workgroup> claim: atomic<u32>;
+var<workgroup> shared_rows_and_group: vec4u;
+var<workgroup> listed_rows: array<u32, TILE_M>;
+
+// The rows of a group's tile in a slot. There may be none.
+fn rows_in_slot(group: u32, slot: u32) -> vec2u {
+    let rows = group_range(group, params.m);
+    let is_by_rows = params.m <= params.m / TILE_M + params.batches;
+    let first_slot = select(rows.x / TILE_M + group, rows.x, is_by_rows);
+    let skipped = min(slot - first_slot, params.m / select(TILE_M, 1u, is_by_rows) + 1u) * select(TILE_M, 1u, is_by_rows);
+    let is_used = skipped % TILE_M == 0u && skipped < rows.y - rows.x;
+    return select(vec2u(), vec2u(rows.x + skipped, min(rows.x + skipped + TILE_M, rows.y)), is_used);
+}
+
+fn schedule(workgroup_number: u32) -> Tile {
+    let slot = slot_of(workgroup_number);
+    if thread == 0u {
+        atomicStore(&claim, 0u);
+    }
+    workgroupBarrier();
+    for (var group = thread; group < params.batches; group += THREADS) {
+        if rows_in_slot(group, slot.number).y != 0u {
+            atomicMax(&claim, group + 1u);
+        }
+    }
+    workgroupBarrier();
+
+    let group = max(atomicLoad(&claim), 1u) - 1u;
+    let rows = rows_in_slot(group, slot.number);
+    if GATHERS_ROWS {
+        for (var i = thread; i < rows.y - rows.x; i += THREADS) {
+            listed_rows[i] = group_ends_load(group_ends_view().offset + params.matrices + rows.x + i).x;
+        }
+    }
+    if thread == 0u {
+        shared_rows_and_group = vec4u(rows, group, 0u);
+    }
+    let found = workgroupUniformLoad(&shared_rows_and_group);
+    return with_rows(slot.tile, found.xy, found.z);
+}
+
+fn listed_row(tile: Tile, m: u32) -> u32 {
+    return listed_rows[m - tile.corner.x];
+}

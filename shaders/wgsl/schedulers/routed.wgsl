@@ -1,0 +1,22 @@
+// The scheduler of a routed product whose rows are not sorted. A slot is one row, or where they are summed,
+// the ROWS_SUMMED rows of one token.
+
+var<workgroup> shared_route: u32;
+
+fn schedule(workgroup_number: u32) -> Tile {
+    let slot = slot_of(workgroup_number);
+    if ROWS_SUMMED == 0u {
+        return routed(slot.tile, slot.number);
+    } else {
+        return with_rows(slot.tile, vec2u(slot.number * ROWS_SUMMED, min((slot.number + 1u) * ROWS_SUMMED, params.m)), 0u);
+    }
+}
+
+// The tile of one row. It does not exist if its route names no matrix of this window.
+fn routed(tile: Tile, row: u32) -> Tile {
+    if thread == 0u {
+        shared_route = routes_load(routes_view().offset + min(row, params.m - 1u)).x;
+    }
+    let matrix = workgroupUniformLoad(&shared_route) - params.first_matrix;
+    return with_rows(tile, vec2u(row, min(row + 1u, params.m)), matrix);
+}
