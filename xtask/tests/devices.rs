@@ -31,10 +31,13 @@ fn the_covering_sets_reach_every_line_translate_and_fit_their_devices() {
                 .global_variables
                 .iter()
                 .filter(|(_, it)| it.space == naga::AddressSpace::WorkGroup);
-            let size = |ty: naga::Handle<_>| {
-                module.types[ty].inner.size(module.to_ctx()).next_multiple_of(16)
-            };
-            let bytes: u32 = shared.map(|(_, global)| size(global.ty)).sum();
+            let sizes = Vec::from_iter(
+                shared.map(|(_, it)| module.types[it.ty].inner.size(module.to_ctx())),
+            );
+            // `schedulers/tile.wgsl` has the reason.
+            let keeps_alignment = sizes.iter().all(|size| size.is_multiple_of(16));
+            assert!(keeps_alignment || !kernel.wgsl.contains("coopLoad"), "{place}");
+            let bytes: u32 = sizes.iter().map(|size| size.next_multiple_of(16)).sum();
             assert!(bytes <= device.limits.max_compute_workgroup_storage_size, "{place}");
             assert!(
                 module.entry_points[0].workgroup_size[0]

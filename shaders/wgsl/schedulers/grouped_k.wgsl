@@ -1,11 +1,11 @@
 // What `dense.wgsl` needs where groups cut K, and each matrix of the batch is one group's product.
 
-var<workgroup> shared_range: vec2u;
+var<workgroup> shared_range: vec4u;
 
 // The same tile, with its group's K in place of the whole. Its slice of that may be empty.
 fn within_group(whole: Tile) -> Tile {
     if thread == 0u {
-        shared_range = group_range(min(whole.batch.x, params.batches - 1u), params.k);
+        shared_range = group_range(min(whole.batch.x, params.batches - 1u), params.k).xyxy;
     }
     let range = workgroupUniformLoad(&shared_range);
     var tile = whole;

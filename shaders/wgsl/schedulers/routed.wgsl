@@ -1,7 +1,7 @@
 // The scheduler of a routed product whose rows are not sorted. A slot is one row, or where they are summed,
 // the ROWS_SUMMED rows of one token.
 
-var<workgroup> shared_route: u32;
+var<workgroup> shared_route: vec4u;
 
 fn schedule(workgroup_number: u32) -> Tile {
     let slot = slot_of(workgroup_number);
@@ -15,8 +15,8 @@ fn schedule(workgroup_number: u32) -> Tile {
 // The tile of one row. It does not exist if its route names no matrix of this window.
 fn routed(tile: Tile, row: u32) -> Tile {
     if thread == 0u {
-        shared_route = routes_load(routes_view().offset + min(row, params.m - 1u)).x;
+        shared_route = routes_load(routes_view().offset + min(row, params.m - 1u));
     }
-    let matrix = workgroupUniformLoad(&shared_route) - params.first_matrix;
+    let matrix = workgroupUniformLoad(&shared_route).x - params.first_matrix;
     return with_rows(tile, vec2u(row, min(row + 1u, params.m)), matrix);
 }

@@ -3,6 +3,9 @@
 //
 // A scheduler supplies `fn schedule(workgroup) -> Tile`. If it GATHERS_ROWS, a tile's rows are places in a list,
 // and it also supplies `fn listed_row(tile, m) -> u32`.
+//
+// Each of its workgroup variables takes a multiple of 16 bytes. NVIDIA's driver lays them out ahead of the main
+// loop's, and loads wrong fragments from an array that is then off a 16-byte boundary.
 
 struct Tile {
     // A folded grid has a few more workgroups than there are tiles.

@@ -11,9 +11,8 @@ use crate::problem::Scheduler;
 pub fn scheduler_bytes(scheduler: Scheduler, tile_m: u32) -> u32 {
     match scheduler {
         Scheduler::Dense => 0,
-        Scheduler::Routed | Scheduler::GroupedK { .. } => 16,
-        Scheduler::GroupedRows { sorted: false } => 32,
-        Scheduler::GroupedRows { sorted: true } => 32 + (4 * tile_m).next_multiple_of(16),
+        Scheduler::GroupedRows { sorted: true } => 16 + (4 * tile_m).next_multiple_of(16),
+        _ => 16,
     }
 }
 

@@ -11,7 +11,7 @@ use crate::error::{Error, Result, within};
 /// The axis of the stack.
 pub const STACK: usize = BATCH_AXES - 1;
 
-/// A workgroup loops over the groups, the sort over the rows, and a sum over a token's experts.
+/// The sort has a workgroup for each matrix, which loops over the rows. A sum loops over a token's experts.
 const MAX_MATRICES: u64 = 1 << 16;
 const MAX_ROUTED_ROWS: u64 = 1 << 22;
 const MAX_USED: u64 = 1 << 10;
