@@ -33,6 +33,8 @@ mod manual {
     struct Engine;
     #[doc = include_str!("../../docs/types.md")]
     struct Types;
+    #[doc = include_str!("../../docs/experts.md")]
+    struct Experts;
     #[doc = include_str!("../../docs/accuracy.md")]
     struct Accuracy;
     #[doc = include_str!("../../docs/scratch.md")]

@@ -97,7 +97,7 @@ fn a_list_reads_the_same_however_it_was_saved() {
             "--dt=f32 1x2x3:5x3x4 Some(\"b*2\")",
         ]
     );
-    let untidy = "\u{FEFF}# a 5\" comment\r\n\r\n\t--dt=F16,BF16\t--wtag=ba \\\r\n 2X3:3X4n\"a #1\" # more\r\n  \r\n--reset\r1x2x3:5x3x4_n\"b*2\"  \r\n";
+    let untidy = "\u{FEFF}# a 5\" comment\r\n\r\n\t--dt=F16,\\\r\n  BF16\t--wtag=ba \\\r\n 2X3:3X4n\"a #1\" # more\r\n  \r\n--reset\r1x2x3:5x3x4_n\"b*2\"  \r\n";
     assert_eq!(lines(untidy), clean);
 }
 
@@ -158,7 +158,9 @@ fn a_logged_description_replays() {
         --attr-scales=src:per_tensor:f16:1x32+wei:host_scalar:2+dst:common:2 --attr-zero-points=wei:per_ocic:u4:64x1
         --attr-post-ops=relu:0.1+add:s8:6+prelu:4+sum:2:1:bf16+gelu_erf+clip:-1:1 3x8x128:1x128x24
         --reset --invariant --range=m:1 --range=k:64 --strides=200x1:: --attr-scales=wei:per_ocic:f16:32x1 8x128:128x24
-        --reset --math=split 2x3:3x4 --reset --attr-fpmath=f16 --dt=f32:q6_k:f32 2x256:256x4";
+        --reset --math=split 2x3:3x4 --reset --attr-fpmath=f16 --dt=f32:q6_k:f32 2x256:256x4
+        --reset --routed=2 --route-weights=,f16 --bia-dt=f32 --attr-post-ops=mul:f32:1 1x3x8:4x8x6
+        --reset --grouped=0:4 1x3x8:4x8x6 --grouped=1:4 1x3x8:1x8x6";
     for original in cases(list) {
         assert_eq!(case(&original.desc().to_string()).desc(), original.desc());
     }

@@ -60,6 +60,13 @@ fn faulty_descriptions() {
         ),
         base().range(Axis::M, 1..=5),
         base().range(Axis::Batch, 1..=1),
+        base().routed(0),
+        base().routed(3),
+        base().grouped(Axis::N),
+        base().grouped(Axis::M).sums(Sums::RowsOfA, f32(&[4])),
+        GemmDesc::new(f32(&[3, 6]), f32(&[5, 6, 8]), f32(&[4, 8])).routed(2),
+        GemmDesc::new(f32(&[4, 6]), f32(&[5, 6, 8]), f32(&[5, 4, 8])).grouped(Axis::M),
+        base().routed_and_summed(u64::MAX, F32),
         (0..33).fold(base(), |desc, _| desc.post_op(PostOp::Relu)),
     ];
     insta::assert_snapshot!(

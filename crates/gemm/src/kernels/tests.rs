@@ -88,6 +88,7 @@ fn each_value_is_packed_where_naga_puts_its_member() {
     let placements = [100, 200, 300, 400].map(|offset| Placement { offset, ..Default::default() });
     let arguments = Arguments {
         scalars: Scalars { first_workgroup: 7, k0: 8, sums_beta: 9.0, ..Default::default() },
+        stack_window: Default::default(),
         placements: &placements,
         words: &[10, 20, 30, 40],
         batch_extents: [5, 6, 1, 1],
