@@ -4,7 +4,7 @@ mod common;
 
 use common::*;
 use wgemm::{Argument, Preferences};
-use xtask::check::Breadth::{Chosen, Families};
+use xtask::check::Breadth::{Chosen, Families, Named};
 use xtask::oracle::{Method, Oracle, Tensor};
 use xtask::placed::Placed;
 
@@ -68,4 +68,28 @@ fn every_main_loop_gathers_sorted_rows() {
     let line = "--data=wild --dt=f16:f16:f32 --wtag=acb --routed=2 40x96:3x96x24";
     let names = check(&engine(), line, Families);
     assert!(names.iter().filter(|name| name.ends_with("+sort")).count() >= 2, "{names:?}");
+}
+
+#[test]
+fn a_last_group_along_k_keeps_a_tables_short_group() {
+    let line = "--grouped=1:2 --attr-scales=wei:per_ocic:f32:4x1 1x10:10x1";
+    // Each scale is −1.
+    assert_eq!(result(line, &[5.0, 10.0]), [-5.0, -7.0]);
+}
+
+#[test]
+fn the_plain_kernel_sums_experts_from_several_bindings() {
+    let names = check(
+        &cramped_engine(4096),
+        "--routed=2 --route-weights=f32 2x32:9x32x12",
+        Named(vec!["plain".into()]),
+    );
+    assert_eq!(names.len(), 1);
+}
+
+#[test]
+#[ignore = "needs cooperative matrices"]
+fn all_rows_of_one_token_share_its_range() {
+    let (engine, line) = (engine(), "--data=wild --dt=bf16:bf16:f32 --routed=8 1x64:8x64x64");
+    check(&engine, line, best_of(&engine, line, "matrix"));
 }

@@ -4,11 +4,11 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use fastrand::Rng;
-use wgemm::{Argument, Axis};
+use wgemm::{Argument, Axis, Table};
 
 use super::Tensor;
 use super::product::Point;
-use crate::case::{Case, shape};
+use crate::case::{Case, owner, shape, strides};
 use crate::grouping::Grouping;
 
 /// The axis of the stack.
@@ -28,9 +28,10 @@ impl<'a> Indices<'a> {
             Some(Grouping::Routed { .. }) => tensors[&Argument::Routes].line([0; 6], 4),
             Some(Grouping::Grouped { axis, .. }) => {
                 let (length, granule) =
-                    if *axis == Axis::K { (k, k_granule(case, tensors)) } else { (rows, 1) };
+                    if *axis == Axis::K { (k, k_granule(case)) } else { (rows, 1) };
                 let ends = tensors[&Argument::GroupEnds].line([0; 6], STACK).into_iter();
-                ends.map(|end| (end as u64 / granule * granule).min(length) as f64).collect()
+                let read = |end: u64| if end >= length { length } else { end / granule * granule };
+                ends.map(|end| read(end as u64) as f64).collect()
             }
         };
         Self { case, values: values.into_iter().map(|value| value as i64).collect() }
@@ -81,28 +82,21 @@ impl<'a> Indices<'a> {
 }
 
 /// The least length that holds whole blocks and groups of all the operands that run along K.
-fn k_granule(case: &Case, tensors: &BTreeMap<Argument, Tensor>) -> u64 {
-    let mut lengths = Vec::new();
-    for (&argument, tensor) in tensors {
-        let (Argument::Matrix(of)
-        | Argument::Scale(of)
-        | Argument::ZeroPoint(of)
-        | Argument::Offset(of)) = argument
-        else {
-            continue;
-        };
-        let Some(&axis) = [5, 4].get(of as usize) else { continue };
-        match argument {
-            Argument::Matrix(_) if tensor.block_axis(axis) == axis => {
-                lengths.push(tensor.dtype().block_len())
-            }
-            Argument::Matrix(_) => {}
-            _ if tensor.varies_along(axis) => {
-                lengths.push(tensor.group(axis, &tensors[&Argument::Matrix(of)].matrix))
-            }
-            _ => {}
+fn k_granule(case: &Case) -> u64 {
+    let length = |(argument, table): (Argument, Table)| {
+        let axis = *[5, 4].get(owner(argument) as usize)?;
+        let (matrix, other) = (table.matrix(), 9 - axis);
+        let (extents, strides) = (shape(&matrix), strides(&matrix));
+        let is_contiguous = |axis: usize| extents[axis] > 1 && strides[axis] == 1;
+        match (argument, table) {
+            (Argument::Matrix(_), _) if is_contiguous(other) && !is_contiguous(axis) => None,
+            (Argument::Matrix(_), _) => Some(matrix.dtype().block_len()),
+            _ if extents[axis] <= 1 || strides[axis] == 0 => None,
+            (_, Table::Groups(_, sizes)) => Some(sizes[axis - 4]),
+            _ => Some(case.size(Axis::K) / extents[axis]),
         }
-    }
+    };
+    let lengths = Vec::from_iter(case.desc().operands().filter_map(length));
     let holds_all = |size: &u64| lengths.iter().all(|length| size.is_multiple_of(*length));
     (1..=case.size(Axis::K)).find(holds_all).unwrap_or(u64::MAX)
 }

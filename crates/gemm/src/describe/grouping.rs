@@ -50,8 +50,8 @@ impl GemmDesc {
     ///
     /// - Along M, B is a stack `[groups, K, N]`, and each group of rows meets its own matrix. B's tables, the
     ///   bias and post-ops' operands may have that axis. Rows past the last group are left as they were.
-    /// - Along K, C is a stack `[groups, M, N]`, with a product for each group. Ends are rounded down to whole
-    ///   blocks and groups of any tables.
+    /// - Along K, C is a stack `[groups, M, N]`, with a product for each group. Ends before K's own are rounded
+    ///   down to whole blocks and groups of any tables.
     pub fn grouped(self, axis: Axis) -> Self {
         let groups = self.matrices[if axis == Axis::K { 2 } else { 1 }].shape[3];
         self.with_grouping(Grouping::Grouped(axis), Argument::GroupEnds, [groups, 1, 1])

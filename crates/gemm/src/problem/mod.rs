@@ -59,6 +59,8 @@ pub struct Problem {
     pub computes_scales: bool,
     /// Whether the main kernel leaves the epilogue to a reduction, even if K is not split.
     pub defers_epilogue: bool,
+    /// Whether even the naive kernel must leave it to a reduction.
+    pub must_defer_epilogue: bool,
     pub grouping: Option<Grouping>,
     /// Whether a stage sorts the rows of a routed product by their matrices.
     pub sorts_rows: bool,

@@ -53,6 +53,7 @@ impl Problem {
             has_quantized_copy: false,
             computes_scales: desc.computes_scales,
             defers_epilogue: false,
+            must_defer_epilogue: false,
             grouping: desc.grouping,
             sorts_rows: false,
         }

@@ -41,11 +41,15 @@ impl Pace {
         let sizes = Sizes { batch: 1, m: m.min(tile_m), n: n.min(tile_n), k: derived.k0 };
         let one_tile = wgemm_catalog::Problem { sizes, ..*problem };
         let alone = evaluator.estimate(shape, &model, &one_tile, 1, &Stages::default());
+        // The model has a workgroup for each row, but one that sums takes all of a token's.
+        let product = &route.staged.problem;
+        let rows =
+            if product.sums_rows() && !product.defers_epilogue { product.used() } else { 1 } as f32;
         Self {
             launch_us: alone.launch_us,
             round: evaluator.hardware.units.max(1).into(),
-            round_us: work_us / (rounds as f32 * route.repeats() as f32),
-            alone_us: alone.time_us - alone.launch_us,
+            round_us: rows * work_us / (rounds as f32 * route.repeats() as f32),
+            alone_us: rows * (alone.time_us - alone.launch_us),
         }
     }
 

@@ -71,13 +71,23 @@ impl Route {
     ) -> Result<Vec<Self>> {
         let new = |staged| Self::new(staged, capabilities, least_scratch);
         if problem.needs_simple_epilogue() && !problem.defers_epilogue {
-            let deferring = Problem { defers_epilogue: true, ..problem.clone() };
+            // One thread sums all of a token's experts, so it must see them, and its loops must stay short.
+            let has_whole_tokens = |route: &Self| {
+                route.window[STACK] == extents[STACK] && problem.used() * extents[K] <= UNSPLIT_K
+            };
+            let fused = new(Staged::direct(problem, extents)).ok();
+            let fused = fused.filter(|route| !problem.sums_rows() || has_whole_tokens(route));
+            let deferring = Problem {
+                defers_epilogue: true,
+                must_defer_epilogue: fused.is_none(),
+                ..problem.clone()
+            };
             let others = Self::all(&deferring, extents, capabilities, least_scratch);
-            return match new(Staged::direct(problem, extents)) {
-                // No one kernel would see all of a token's experts.
-                Ok(fused) if problem.sums_rows() && fused.window[STACK] < extents[STACK] => others,
-                Ok(fused) => Ok([fused].into_iter().chain(others.into_iter().flatten()).collect()),
-                Err(_) => others,
+            return match fused {
+                Some(fused) => {
+                    Ok([fused].into_iter().chain(others.into_iter().flatten()).collect())
+                }
+                None => others,
             };
         }
         let (mut routes, refusal) = match new(Staged::direct(problem, extents)) {

@@ -46,11 +46,12 @@ pub fn refusal(
 
 /// Why an entry does not suit the stages that `problem` has around its main kernel.
 pub fn refusal_of_stages(entry: &Entry, problem: &Problem) -> Option<&'static str> {
+    let fuses_epilogue = entry.id == NAIVE && !problem.must_defer_epilogue;
     if problem.has_copies() && !entry.payload.uses_matrices() {
         Some("copies in f16 are for matrix units")
     } else if problem.has_quantized_copy != entry.payload.takes_quantized_copy() {
         Some("only packed entries take activations that `Math::Int8` has quantized, and only those")
-    } else if problem.needs_simple_epilogue() && problem.defers_epilogue == (entry.id == NAIVE) {
+    } else if problem.needs_simple_epilogue() && problem.defers_epilogue == fuses_epilogue {
         Some("the plain entry runs this epilogue itself, and the others leave that to a reduction")
     } else {
         None
