@@ -89,7 +89,7 @@ fn the_plain_kernel_sums_experts_from_several_bindings() {
 
 #[test]
 #[ignore = "needs cooperative matrices"]
-fn all_rows_of_one_token_share_its_range() {
-    let (engine, line) = (engine(), "--data=wild --dt=bf16:bf16:f32 --routed=8 1x64:8x64x64");
+fn one_tokens_copy_serves_all_of_its_experts() {
+    let (engine, line) = (engine(), "--data=wild --math=split --routed=8 1x64:8x64x64");
     check(&engine, line, best_of(&engine, line, "matrix"));
 }

@@ -61,11 +61,7 @@ impl Prepare {
     pub fn sizes(source: &View, extents: &Extents) -> Extents {
         let mut sizes = Self::extents(source, extents);
         if source.has_picked_rows {
-            sizes[M] = if source.strides[M] == 0 {
-                sizes[M].min(1)
-            } else {
-                sizes[M].div_ceil(source.groups[M])
-            };
+            sizes[M] = sizes[M].div_ceil(source.groups[M]);
         }
         sizes
     }
@@ -74,7 +70,6 @@ impl Prepare {
     fn following(source: &View, mut view: View) -> View {
         if source.has_picked_rows {
             view.groups[M] = source.groups[M];
-            view.strides[M] *= source.strides[M].min(1);
         }
         view
     }
