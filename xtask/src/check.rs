@@ -145,7 +145,8 @@ impl Checker<'_> {
         // It is named, so a kernel that does not build is a failure, and is not planned around.
         let (plan, placed) = self.run(oracle, self.preferences.algorithm(algorithm)).await?;
         let error = placed.judge(&plan).await?;
-        if oracle.case.invariant && oracle.case.ranges.is_empty() && oracle.case.flops() > 0.0 {
+        let has_values = oracle.case.flops() > 0.0 && oracle.specifies_values();
+        if oracle.case.invariant && oracle.case.ranges.is_empty() && has_values {
             self.compare_with_first_row(oracle, &placed).await?;
         }
         Ok(error)

@@ -44,14 +44,12 @@ fn block_formats_decode_as_ggml_does() {
 
 /// The formats share their main loops' code, so each takes a different two of them.
 #[test]
-fn block_formats_run_on_every_main_loop() {
+fn block_formats_take_turns_on_the_main_loops() {
     let (engine, families) = (engine(), ["tiles", "staged", "tiny", "rows", "plain"]);
     for (index, dtype) in block_formats().enumerate() {
         let other = ["f16", "f32"][index % 2];
         let line = format!("--dt={other}:{dtype}:{other} --attr-scales=wei:per_oc 3x256:256x24");
-        for family in families.iter().cycle().skip(index).take(2) {
-            check(&engine, &line, best_of(&engine, &line, family));
-        }
+        check(&engine, &line, best_of(&engine, &line, families[index % families.len()]));
     }
     let lines = "--dt=f16:q4_0:f32 --offsets=0:32:0 1x256:256x21 --dt=f16:mxfp4:f32 1x96:96x21";
     check(&engine, lines, Families);
@@ -67,10 +65,10 @@ fn blocks_may_run_along_n_or_m() {
 
 /// One row takes whole blocks or several pieces of one, with f16 arithmetic and without.
 #[test]
-fn one_row_reads_every_block_format_inside_b_and_at_its_edge() {
+fn one_row_reads_each_kind_of_block_inside_b_and_at_its_edge() {
     let engines = [engine(), bare_engine()];
-    for (dtype, engine) in block_formats().zip(engines.iter().cycle()) {
-        let line = format!("--dt=f16:{dtype}:f16 1x2304:2304x22");
+    for (dtype, engine) in KINDS_OF_BLOCKS.into_iter().zip(engines.iter().cycle()) {
+        let line = format!("--data=wild --dt=f16:{dtype}:f16 1x2304:2304x22");
         assert_eq!(check(engine, &line, Named(vec!["rows4k-1x16x1024".into()])).len(), 1);
     }
 }

@@ -5,7 +5,6 @@ mod common;
 use common::*;
 use wgemm::kernel::{Arg, BinaryKernel};
 use wgemm::{Argument, Engine, GemmArgs, Launch, Of, Plan, Preferences};
-use xtask::case::block_formats;
 use xtask::check::Breadth::Families;
 use xtask::check::{Checker, algorithms};
 use xtask::oracle::{Oracle, Tensor};
@@ -51,20 +50,11 @@ fn wild_data_with_no_matrix_units() {
 }
 
 #[test]
-fn wild_data_in_every_block_format_for_one_row() {
-    let engine = engine();
-    for dtype in block_formats() {
-        let line = format!("--data=wild --dt=f32:{dtype}:f32 1x512:512x20");
-        check(&engine, &line, best_of(&engine, &line, "rows"));
-    }
-}
-
-#[test]
 #[ignore = "needs cooperative matrices"]
-fn wild_data_in_every_block_format_on_matrix_units() {
+fn wild_data_in_each_kind_of_block_on_matrix_units() {
     let engine = engine();
     let others = [("f16", "matrix"), ("f16", "sliced"), ("bf16", "matrix")].into_iter().cycle();
-    for (dtype, (other, family)) in block_formats().zip(others) {
+    for (dtype, (other, family)) in KINDS_OF_BLOCKS.into_iter().zip(others) {
         let line = format!("--data=wild --dt={other}:{dtype}:f32 20x256:256x40");
         check(&engine, &line, best_of(&engine, &line, family));
     }

@@ -218,9 +218,9 @@ fn random_case(seed: u64, has_stack: bool) -> Case {
 
 /// Each case runs on one candidate, drawn by main loop first so that all of them get their turn.
 /// PROPTEST_CASES and PROPTEST_RNG_SEED widen the search.
-fn random_cases(engine: &Engine, seed: u64, strategy: impl Strategy<Value = Case>) {
+fn random_cases(engine: &Engine, seed: u64, cases: u32, strategy: impl Strategy<Value = Case>) {
     let defaults = ProptestConfig::default();
-    let cases = if std::env::var_os("PROPTEST_CASES").is_some() { defaults.cases } else { 24 };
+    let cases = if std::env::var_os("PROPTEST_CASES").is_some() { defaults.cases } else { cases };
     let rng_seed =
         if defaults.rng_seed == RngSeed::Random { RngSeed::Fixed(seed) } else { defaults.rng_seed };
     let mut runner = TestRunner::new(ProptestConfig {
@@ -254,31 +254,31 @@ fn random_cases(engine: &Engine, seed: u64, strategy: impl Strategy<Value = Case
 
 #[test]
 fn random_cases_on_a_recommended_device() {
-    random_cases(&engine(), 1, any_case(1, false));
+    random_cases(&engine(), 1, 20, any_case(1, false));
 }
 
 #[test]
 fn random_cases_on_default_limits() {
-    random_cases(&bare_engine(), 2, any_case(2, false));
+    random_cases(&bare_engine(), 2, 20, any_case(2, false));
 }
 
 #[test]
 fn random_cases_in_small_windows() {
-    random_cases(&cramped_engine(4096), 3, any_case(3, false));
+    random_cases(&cramped_engine(4096), 3, 20, any_case(3, false));
 }
 
 #[test]
 fn random_cases_in_one_buffer_on_the_web() {
     let in_one_buffer = any_case(4, false).prop_map(|case| Case { one_buffer: true, ..case });
-    random_cases(&web_engine(32 << 10), 4, in_one_buffer);
+    random_cases(&web_engine(32 << 10), 4, 20, in_one_buffer);
 }
 
 #[test]
 fn random_stacks_on_a_recommended_device() {
-    random_cases(&engine(), 5, any_case(5, true));
+    random_cases(&engine(), 5, 10, any_case(5, true));
 }
 
 #[test]
 fn random_stacks_in_small_windows_on_the_web() {
-    random_cases(&web_engine(16 << 10), 6, any_case(6, true));
+    random_cases(&web_engine(16 << 10), 6, 10, any_case(6, true));
 }

@@ -51,6 +51,10 @@ fn factors_in(entries: Entries) -> vec2f {
     var factors = vec2f(1.0, 0.0);
     if HAS_SCALES {
         factors.x = scale_value(entries.scale);
+    } else if HAS_MINIMUMS {
+        // With no product between them, a compiler may add the minimum to the power of two that
+        // `field_to_float` subtracts, which rounds it.
+        factors.x += bitcast<f32>(opaque_zero());
     }
     if HAS_FLOAT_ZERO_POINTS {
         factors.y = zero_value(entries.zero_point) * factors.x;

@@ -155,6 +155,11 @@ impl Oracle {
         Ok(if wrong == 0.0 { 0.0 } else { (wrong / whole).sqrt() })
     }
 
+    /// Whether C's values are specified, as they are unless groups' ends decrease.
+    pub fn specifies_values(&self) -> bool {
+        !self.samples.is_empty()
+    }
+
     /// The share of the sampled elements of C that the accuracy contract covers, and so are judged.
     pub fn coverage(&self) -> f64 {
         let covered = self.samples.iter().filter(|sample| self.covers(sample));
