@@ -65,9 +65,9 @@ fn blocks_may_run_along_n_or_m() {
 
 /// One row takes whole blocks or several pieces of one, with f16 arithmetic and without.
 #[test]
-fn one_row_reads_each_kind_of_block_inside_b_and_at_its_edge() {
+fn one_row_reads_every_block_format_inside_b_and_at_its_edge() {
     let engines = [engine(), bare_engine()];
-    for (dtype, engine) in KINDS_OF_BLOCKS.into_iter().zip(engines.iter().cycle()) {
+    for (dtype, engine) in block_formats().zip(engines.iter().cycle()) {
         let line = format!("--data=wild --dt=f16:{dtype}:f16 1x2304:2304x22");
         assert_eq!(check(engine, &line, Named(vec!["rows4k-1x16x1024".into()])).len(), 1);
     }

@@ -54,7 +54,10 @@ fn wild_data_with_no_matrix_units() {
 fn wild_data_in_each_kind_of_block_on_matrix_units() {
     let engine = engine();
     let others = [("f16", "matrix"), ("f16", "sliced"), ("bf16", "matrix")].into_iter().cycle();
-    for (dtype, (other, family)) in KINDS_OF_BLOCKS.into_iter().zip(others) {
+    // lavapipe is slow to compile these kernels, so this has one format for each kind of code and of scale.
+    let formats =
+        ["q4_0", "q5_1", "q8_0", "q4_k", "q6_k", "iq4_xs", "iq2_xxs", "tq1_0", "mxfp4", "nvfp4"];
+    for (dtype, (other, family)) in formats.into_iter().zip(others) {
         let line = format!("--data=wild --dt={other}:{dtype}:f32 20x256:256x40");
         check(&engine, &line, best_of(&engine, &line, family));
     }

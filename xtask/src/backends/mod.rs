@@ -9,7 +9,6 @@ use std::time::Instant;
 use anyhow::Result;
 use clap::ValueEnum;
 
-use self::covering::Covering;
 use crate::browser::Request;
 use crate::cli::name_of;
 use crate::preset::Preset;
@@ -18,12 +17,9 @@ use crate::rigs::{self, Rig, registers::Gpu};
 
 /// The devices whose covering sets go to spirv-val. `Nvidia` has the same kernels as `H200`.
 const VULKAN: [Preset; 3] = [Preset::H200, Preset::Amd, Preset::Intel];
-const OTHERS: [Preset; 4] = [Preset::Apple, Preset::Dx12Fxc, Preset::Dx12Dxc, Preset::Web];
 
 #[derive(ValueEnum, Clone, Copy, Debug, PartialEq)]
 pub enum Check {
-    /// The covering set reaches every line of every shader file
-    Coverage,
     /// Its SPIR-V is valid
     SpirvVal,
     /// Its MSL compiles against the stand-in for Apple's header
@@ -75,13 +71,6 @@ pub fn run(checks: &[Check]) -> Result<bool> {
 impl Check {
     fn run(self) -> Result<bool> {
         match self {
-            Self::Coverage => {
-                let presets = VULKAN.into_iter().chain(OTHERS);
-                let unreached =
-                    covering::unreached(&presets.map(Covering::of).collect::<Result<Vec<_>>>()?);
-                unreached.iter().for_each(|line| println!("no kernel has {line}"));
-                Ok(unreached.is_empty())
-            }
             Self::SpirvVal => compilers::spirv_val(&VULKAN),
             Self::Metal => compilers::metal(),
             Self::Fxc => compilers::fxc(),

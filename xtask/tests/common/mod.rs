@@ -8,11 +8,6 @@ use xtask::device::{DeviceFlags, Limits};
 use xtask::oracle::{Oracle, Tensor};
 use xtask::placed::Placed;
 
-/// A format for each kind of code, of scale and of alignment. lavapipe takes up to 20 s over a fast kernel, so
-/// tests of those leave the other formats to the self-check.
-pub const KINDS_OF_BLOCKS: [&str; 10] =
-    ["q4_0", "q5_1", "q8_0", "q4_k", "q6_k", "iq4_xs", "iq2_xxs", "tq1_0", "mxfp4", "nvfp4"];
-
 pub fn options() -> EngineOptions {
     EngineOptions::default().protect_scratch().skip_self_check()
 }
