@@ -11,6 +11,15 @@ pub enum Grouping {
     Grouped(Axis),
 }
 
+impl Grouping {
+    pub fn used(self) -> u64 {
+        match self {
+            Self::Routed { used } => used,
+            Self::Grouped(_) => 1,
+        }
+    }
+}
+
 impl GemmDesc {
     /// Makes it a mixture of experts, as ggml's `mul_mat_id`. B is a stack `[experts, K, N]`, and each call
     /// gives `[tokens, used]` indices into it, as s32, with [`GemmArgs::routes`](crate::GemmArgs::routes).
@@ -64,10 +73,7 @@ impl GemmDesc {
 
     /// How many rows of the product a token has.
     pub(crate) fn used(&self) -> u64 {
-        match self.grouping {
-            Some(Grouping::Routed { used }) => used,
-            _ => 1,
-        }
+        self.grouping.map_or(1, Grouping::used)
     }
 
     /// The shape of the results that the bias and the post-ops see. It is C's, unless rows pick their matrices.

@@ -28,7 +28,7 @@ impl KernelConfig {
         let mut scope = source.global();
         scope
             .constant("GRANULE", granule)
-            .constant("CUTS_K", matches!(self.scheduler, Scheduler::GroupedK { .. }))
+            .constant("CUTS_K", self.scheduler.cuts_k())
             .constant("GATHERS_ROWS", self.scheduler == Scheduler::GroupedRows { sorted: true })
             .constant("ROWS_SUMMED", self.rows_summed());
         for file in files {
@@ -49,7 +49,7 @@ impl KernelConfig {
             _ if is_table => port.groups[0].min(1),
             Of::A | Of::C => port.groups[0].max(1),
         };
-        let is_cut = matches!(self.scheduler, Scheduler::GroupedK { .. }) && owner != Of::C;
+        let is_cut = self.scheduler.cuts_k() && owner != Of::C;
         let k_group = if is_cut { port.groups[2] } else { 0 };
         scope
             .constant("ROWS_SHARING", rows_sharing)

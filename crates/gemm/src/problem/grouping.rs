@@ -38,6 +38,10 @@ impl Scheduler {
         matches!(self, Self::Routed | Self::GroupedRows { .. })
     }
 
+    pub fn cuts_k(self) -> bool {
+        matches!(self, Self::GroupedK { .. })
+    }
+
     /// The rows of tiles in a launch over all the matrices, where tiles have `tile_m` of `m` rows.
     pub fn slots(self, m: u64, tile_m: u64, matrices: u64) -> u64 {
         match self {
@@ -68,10 +72,7 @@ impl Problem {
 
     /// How many rows of the product a token has.
     pub fn used(&self) -> u64 {
-        match self.grouping {
-            Some(Grouping::Routed { used }) => used,
-            _ => 1,
-        }
+        self.grouping.map_or(1, Grouping::used)
     }
 
     /// Whether each token's rows are summed.

@@ -1,6 +1,6 @@
 //! Which products of floats may run on f16 matrix units, and which inputs are copied for that.
 
-use super::{Problem, Scheduler, Source, View};
+use super::{Problem, Source, View};
 use crate::describe::{Argument, Math, Of};
 use crate::format::DType;
 
@@ -44,8 +44,7 @@ impl Problem {
             _ => u32::from(view.role == activations.role && can_copy(view)),
         });
         // A group along K could start anywhere in a copy, whose loads must be aligned.
-        let cuts_k = matches!(self.scheduler(), Scheduler::GroupedK { .. });
-        (terms != [0; 2] && !cuts_k).then_some(terms)
+        (terms != [0; 2] && !self.scheduler().cuts_k()).then_some(terms)
     }
 
     pub fn has_copies(&self) -> bool {

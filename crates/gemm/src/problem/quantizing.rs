@@ -1,6 +1,6 @@
 //! Which products may quantize their activations to 8 bits, under `Math::Int8`.
 
-use super::{K, Problem, Scheduler};
+use super::{K, Problem};
 use crate::describe::{Argument, Math, Of};
 use crate::format::DType;
 
@@ -34,7 +34,7 @@ impl Problem {
         });
         self.int8_weights() == Some(Of::B)
             && self.matrix(Of::B).is_k_major()
-            && !matches!(self.scheduler(), Scheduler::GroupedK { .. })
+            && !self.scheduler().cuts_k()
             && a_is_bare
             && tables_suit
             && corrections_suit

@@ -5,7 +5,7 @@ use wgemm_catalog::{self as catalog, Coefficients, Stages};
 use super::{MAX_WINDOWS, Route};
 use crate::kernels::mainloop::{Entry, MainLoop, UNSPLIT_K};
 use crate::kernels::{Preparation, scheduler_bytes};
-use crate::problem::{Extents, K, Prepare, Scheduler, Window, batches};
+use crate::problem::{Extents, K, Prepare, Window, batches};
 use crate::select::suitability;
 
 impl catalog::Route<&'static dyn MainLoop> for Route {
@@ -24,7 +24,7 @@ impl catalog::Route<&'static dyn MainLoop> for Route {
     fn stages(&self, slices: u32) -> Option<Stages> {
         let is_allowed = self.summation.is_none_or(|summation| summation.slices == slices);
         // Slices are cut from the whole of K, so most of a group's would be empty.
-        let cuts_k = matches!(self.staged.problem.scheduler(), Scheduler::GroupedK { .. });
+        let cuts_k = self.staged.problem.scheduler().cuts_k();
         let is_idle = cuts_k && slices > 1 && self.window[K] <= UNSPLIT_K;
         let cut = self.cut(slices).filter(|_| is_allowed && !is_idle)?;
         let windows = if self.windows == 1 && cut.window == self.window {
