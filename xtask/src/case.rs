@@ -1,7 +1,11 @@
 //! One problem to check or time.
 
-use wgemm::{Argument, Axis, BinaryOp, DType, GemmDesc, Math, Matrix, Of, PostOp, Sums, Table};
+use wgemm::{
+    Argument, Axis, BinaryOp, DType, Gate, GateLayout, GemmDesc, Math, Matrix, Of, PostOp, Sums,
+    Table,
+};
 
+use crate::chain::Link;
 use crate::grouping::Grouping;
 
 /// A size for some of a problem's axes.
@@ -29,7 +33,8 @@ pub struct Case {
     /// Whether A is read through a random permutation of K.
     pub permutes: bool,
     pub grouping: Option<Grouping>,
-    pub post_ops: Vec<PostOp>,
+    pub gating: Option<(Gate, GateLayout)>,
+    pub post_ops: Vec<Link>,
     pub sums: Option<Sums>,
     /// On all six axes. If not given, the sums are dense.
     pub sums_strides: Option<[u64; 6]>,
@@ -55,6 +60,7 @@ impl Case {
             computes_scales: false,
             permutes: false,
             grouping: None,
+            gating: None,
             post_ops: Vec::new(),
             sums: None,
             sums_strides: None,
@@ -82,7 +88,8 @@ impl Case {
                 _ => desc.bias(table.matrix()),
             };
         }
-        desc = self.post_ops.iter().copied().fold(desc, GemmDesc::post_op);
+        desc = self.gating.iter().fold(desc, |desc, &(gate, layout)| desc.gated(gate, layout));
+        desc = self.post_ops.iter().fold(desc, |desc, link| link.describe(desc));
         if let Some(sums) = self.sums {
             let (input, k_axis) = if sums == Sums::RowsOfA { (a, 5) } else { (b, 4) };
             let mut shape = shape(&input);
@@ -112,16 +119,13 @@ impl Case {
         match argument {
             Argument::Matrix(of) => self.matrices[of as usize] = matrix,
             Argument::Sums => self.sums_strides = Some(strides(&matrix)),
-            Argument::PostOp(index) | Argument::Condition(index) => match &mut self.post_ops[index]
-            {
-                PostOp::Select { condition, .. } if argument == Argument::Condition(index) => {
-                    *condition = matrix;
-                }
-                PostOp::Binary(_, operand) | PostOp::Select { otherwise: operand, .. } => {
+            Argument::PostOp(index)
+            | Argument::Condition(index)
+            | Argument::FunctionOperand(index, _) => {
+                if let Some(operand) = self.post_ops[index].operand_mut(argument) {
                     *operand = matrix;
                 }
-                _ => {}
-            },
+            }
             _ => {
                 for (_, table, _) in self.tables.iter_mut().filter(|table| table.0 == argument) {
                     if let Table::Buffer(old) | Table::Groups(old, _) = table {
@@ -146,13 +150,25 @@ impl Case {
     }
 
     pub fn writes(&self, argument: Argument) -> bool {
-        matches!(argument, Argument::C | Argument::Sums)
-            || (self.computes_scales && argument == Argument::Scale(Of::C))
+        match argument {
+            Argument::C | Argument::Sums => true,
+            Argument::Scale(Of::C) => self.computes_scales,
+            Argument::PostOp(index) => {
+                matches!(self.post_ops[index], Link::BuiltIn(PostOp::Store(_)))
+            }
+            _ => false,
+        }
+    }
+
+    /// Whether nothing but scales and sums comes between the product and C.
+    pub fn is_linear(&self) -> bool {
+        self.post_ops.is_empty() && self.gating.is_none()
     }
 
     pub fn reads_c(&self) -> bool {
-        let reads = |(index, op): (usize, &PostOp)| {
-            matches!(op, PostOp::Sum { .. }) || self.is_in_place(Argument::PostOp(index))
+        let reads = |(index, link): (usize, &Link)| {
+            matches!(link, Link::BuiltIn(PostOp::Sum { .. }))
+                || self.is_in_place(Argument::PostOp(index))
         };
         self.beta != 0.0 || self.post_ops.iter().enumerate().any(reads)
     }
@@ -160,7 +176,9 @@ impl Case {
     /// In one buffer, a residual that is laid out as C is C itself.
     pub fn is_in_place(&self, argument: Argument) -> bool {
         let Argument::PostOp(index) = argument else { return false };
-        self.one_buffer && self.post_ops[index] == PostOp::Binary(BinaryOp::Add, self.matrices[2])
+        self.one_buffer
+            && self.post_ops[index]
+                == Link::BuiltIn(PostOp::Binary(BinaryOp::Add, self.matrices[2]))
     }
 
     /// The batch, M, N and K.
@@ -172,6 +190,7 @@ impl Case {
     pub fn flops(&self) -> f64 {
         let [batch, _, n, k] = self.sizes();
         let batch = if self.cuts_k() { 1 } else { batch };
+        let n = if self.gating.is_some() { 2 * n } else { n };
         2.0 * [batch, self.result_rows(), n, k].iter().map(|&size| size as f64).product::<f64>()
     }
 
@@ -211,7 +230,7 @@ pub fn block_formats() -> impl Iterator<Item = DType> {
 
 /// The matrix whose axes an operand has.
 pub fn owner(argument: Argument) -> Of {
-    match argument {
+    match gate_of(argument) {
         Argument::Matrix(of)
         | Argument::Scale(of)
         | Argument::ZeroPoint(of)
@@ -219,4 +238,16 @@ pub fn owner(argument: Argument) -> Of {
         Argument::Permutation => Of::A,
         _ => Of::C,
     }
+}
+
+/// The operand that one of a second gated matrix is the twin of, or else itself.
+pub fn gate_of(argument: Argument) -> Argument {
+    let gates = [
+        Argument::B,
+        Argument::Scale(Of::B),
+        Argument::ZeroPoint(Of::B),
+        Argument::Offset(Of::B),
+        Argument::Bias,
+    ];
+    gates.into_iter().find(|gate| gate.up() == Some(argument)).unwrap_or(argument)
 }

@@ -3,6 +3,7 @@
 
 pub mod browser;
 pub mod case;
+pub mod chain;
 pub mod check;
 pub mod grouping;
 pub mod list;

@@ -27,7 +27,8 @@ impl<'a> Placed<'a> {
             let start = match argument {
                 _ if !oracle.case.one_buffer => 0,
                 Argument::Scratch => end.next_multiple_of(256),
-                Argument::Matrix(_) => end.next_multiple_of(16),
+                Argument::Matrix(_) | Argument::Up => end.next_multiple_of(16),
+                Argument::PostOp(_) if oracle.case.writes(argument) => end.next_multiple_of(16),
                 _ => end,
             };
             end = start + size;
@@ -109,6 +110,12 @@ impl<'a> Placed<'a> {
             ensure!(read(argument).await? == tensor.bytes, "{argument} was changed");
         }
         let method = Method { tensor_ops: plan.algorithm().uses_tensor_ops() };
+        for index in 0..self.oracle.case.post_ops.len() {
+            if self.oracle.case.writes(Argument::PostOp(index)) {
+                let stored = read(Argument::PostOp(index)).await?;
+                self.oracle.judge_stored(index, stored, method).map_err(|fault| anyhow!(fault))?;
+            }
+        }
         let c = read(Argument::C).await?;
         let verdict = match self.oracle.case.computes_scales {
             true => self.oracle.judge_with_scales(c, read(Argument::Scale(Of::C)).await?, method),

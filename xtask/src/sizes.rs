@@ -1,6 +1,6 @@
 //! A case at smaller sizes, as a call within its ranges sees it.
 
-use wgemm::{Argument, Axis, Matrix, Of, Sums, Table};
+use wgemm::{Argument, Axis, GateLayout, Matrix, Of, Sums, Table};
 
 use crate::case::{Case, Sizes, owner, shape, strides};
 
@@ -27,6 +27,9 @@ impl Case {
                     matrix.dtype().block_len()
                 }
                 (_, entries) => {
+                    let in_halves = matches!(self.gating, Some((_, GateLayout::Halves)));
+                    let has_halves = in_halves && axis == Axis::N && argument.up().is_some();
+                    let entries = if has_halves { entries / 2 } else { entries };
                     (1..).find(|size| (size * entries).is_multiple_of(self.size(axis)))?
                 }
             })

@@ -74,13 +74,16 @@ pub async fn verified(
     let error = placed.judge(plan).await?;
 
     let (weights, offset) = (placed.slice(Argument::B), oracle.tensors[&Argument::B].offset);
-    let copy_weights = |_| {
-        let copy = runtime.storage(weights.size())?;
+    let copy_of = |matrix: Argument| {
+        let (copy, source) = (runtime.storage(weights.size())?, placed.slice(matrix));
         let mut encoder = runtime.device().create_command_encoder(&Default::default());
-        encoder.copy_buffer_to_buffer(weights.buffer(), weights.offset(), &copy, 0, weights.size());
+        encoder.copy_buffer_to_buffer(source.buffer(), source.offset(), &copy, 0, source.size());
         runtime.queue().submit([encoder.finish()]);
-        Ok(copy)
+        Ok((matrix, copy))
     };
+    let matrices =
+        [Argument::B, Argument::Up].into_iter().filter(|it| oracle.tensors.contains_key(it));
+    let copy_weights = |_| matrices.clone().map(copy_of).collect::<Result<Vec<_>>>();
     let copied = (1..copies(weights.size())).map(copy_weights).collect::<Result<Vec<_>>>()?;
 
     let case = &oracle.case;
@@ -97,7 +100,10 @@ pub async fn verified(
             });
         calls.push(plan.bind(&args)?);
         for copy in &copied {
-            calls.push(plan.bind(&args.clone().operand(Argument::B, Location::at(copy, offset)))?);
+            let args = copy.iter().fold(args.clone(), |args, (matrix, buffer)| {
+                args.operand(*matrix, Location::at(buffer, offset))
+            });
+            calls.push(plan.bind(&args)?);
         }
     }
     Ok((error, calls))

@@ -7,9 +7,11 @@ use proptest::prelude::*;
 use proptest::test_runner::{RngSeed, TestRunner};
 use wgemm::DType::*;
 use wgemm::{
-    Argument, Axis, BinaryOp, DType, Engine, Math, Matrix, Of, PostOp, Preferences, Sums, Table,
+    Activation, Argument, Axis, BinaryOp, DType, Engine, Gate, GateLayout, Math, Matrix, Of,
+    PostOp, Preferences, Sums, Table,
 };
 use xtask::case::{Case, Data, block_formats, shape};
+use xtask::chain::Link;
 use xtask::check::{Breadth, algorithms};
 use xtask::grouping::Grouping;
 
@@ -36,8 +38,9 @@ fn with_blocks(mut case: Case, dtype: DType, blocks: u64, along_n: bool) -> Case
     let resized = |matrix: Matrix, dtype, last: [u64; 2]| {
         Matrix::new(dtype, [&matrix.shape()[..matrix.shape().len() - 2], &last].concat())
     };
-    let ([_, m, n, k], rows_of_a) = (case.sizes(), shape(&a)[4]);
+    let ([_, m, _, k], rows_of_a, n) = (case.sizes(), shape(&a)[4], shape(&b)[5]);
     if along_n {
+        case.gating = None;
         case.matrices = [a, resized(b, dtype, [k, length]), resized(c, c.dtype(), [m, length])];
         (case.tables, case.post_ops, case.computes_scales) = (Vec::new(), Vec::new(), false);
     } else {
@@ -125,11 +128,19 @@ fn random_case(seed: u64, has_stack: bool) -> Case {
     };
     let (m, n, k) = (size(random), size(random), size(random) * [1, 1, 16][random.usize(..3)]);
     let batch = Vec::from_iter((0..[0, 0, 1, 2, 4][random.usize(..5)]).map(|_| random.u64(1..4)));
-    let (grouping, shapes) = match has_stack {
+    let (grouping, mut shapes) = match has_stack {
         true => stacked(random, [m, n, k]),
         false => (None, [[m, k], [k, n], [m, n], [m, n]].map(|last| [&batch[..], &last].concat())),
     };
     let batch_axes = shapes[0].len() - 2;
+    let gating = (random.u8(..4) == 0).then(|| {
+        let layouts = [GateLayout::TwoMatrices, GateLayout::Halves, GateLayout::Interleaved];
+        ([Gate::SWIGLU, Gate::GPT_OSS][random.usize(..2)], layouts[random.usize(..3)])
+    });
+    let mut biased = shapes[3].clone();
+    if gating.is_some_and(|(_, layout)| layout != GateLayout::TwoMatrices) {
+        (shapes[1][batch_axes + 1], biased[batch_axes + 1]) = (2 * n, 2 * n);
+    }
     let inputs = [F32, F16, F16, BF16, S8, U8, S8, S4, U4, F16, S2, U2, F8E4M3, F8E5M2, F4E2M1];
     let types = [
         pick(random, &inputs),
@@ -150,7 +161,7 @@ fn random_case(seed: u64, has_stack: bool) -> Case {
         let shape = thinned(random, &shapes[i], if i < 2 && !has_stack { batch_axes } else { 0 });
         view(random, types[i], &shape, i < 2)
     }));
-    case.grouping = grouping;
+    (case.grouping, case.gating) = (grouping, gating);
     for of in [Of::A, Of::B, Of::C] {
         let kinds = [
             (Argument::Scale(of), &[F32, F16, BF16, F16, E8M0, F8E4M3][..]),
@@ -162,7 +173,13 @@ fn random_case(seed: u64, has_stack: bool) -> Case {
             let (dtype, mut shape) = (pick(random, types), thinned(random, owner.shape(), 6));
             let (may_end_short, mut groups) = (random.u8(..3) == 0, [1; 2]);
             for (axis, group) in (batch_axes..).zip(&mut groups) {
-                let suits = |group: &u64| may_end_short || shape[axis].is_multiple_of(*group);
+                let in_halves = of == Of::B
+                    && axis > batch_axes
+                    && matches!(gating, Some((_, GateLayout::Halves)));
+                let suits = |group: &u64| match in_halves {
+                    true => n.is_multiple_of(*group),
+                    false => may_end_short || shape[axis].is_multiple_of(*group),
+                };
                 let drawn = [1, 3, 16, 32].into_iter().filter(suits).rfind(|_| random.bool());
                 *group = if shape[axis] == 1 { owner.shape()[axis] } else { drawn.unwrap_or(1) };
                 shape[axis] = shape[axis].div_ceil(*group);
@@ -183,22 +200,30 @@ fn random_case(seed: u64, has_stack: bool) -> Case {
     if random.u8(..8) == 0 {
         compute_scales(random, &mut case);
     }
-    let side = |random: &mut fastrand::Rng| {
-        let (dtype, shape) = (
-            pick(random, &[F32, F16, BF16, S32, S8, U4, F8E4M3, F4E2M1]),
-            thinned(random, &shapes[3], 6),
-        );
+    let operand = |random: &mut fastrand::Rng, shape: &[u64]| {
+        let dtype = pick(random, &[F32, F16, BF16, S32, S8, U4, F8E4M3, F4E2M1]);
+        let shape = thinned(random, shape, 6);
         view(random, dtype, &shape, true)
     };
-    case.tables.extend(random.bool().then(|| (Argument::Bias, side(random).into(), None)));
+    let side = |random: &mut fastrand::Rng| operand(random, &shapes[3]);
+    case.tables
+        .extend(random.bool().then(|| (Argument::Bias, operand(random, &biased).into(), None)));
     for _ in 0..random.u8(..3) {
         let binary =
             PostOp::Binary(BinaryOp::ALL[random.usize(..BinaryOp::ALL.len())], side(random));
         let sum = PostOp::Sum { scale: 0.5, zero_point: 1, dtype: None };
         let select = PostOp::Select { condition: side(random), otherwise: side(random) };
         let sum = if case.sums_rows() { PostOp::Relu } else { sum };
-        let options = [binary, binary, sum, select, PostOp::Gelu, PostOp::Clip(-1.0, 2.0)];
-        case.post_ops.push(options[random.usize(..options.len())]);
+        let (dtype, stored) =
+            (pick(random, &[F32, F16, BF16, S8]), &shapes[3][usize::from(case.picks_matrices())..]);
+        let store = PostOp::Store(view(random, dtype, stored, false));
+        let gradient = PostOp::Gradient(Activation::Swish(1.0), side(random));
+        let options =
+            [binary, binary, sum, select, PostOp::Gelu, PostOp::Clip(-1.0, 2.0), store, gradient];
+        case.post_ops.push(match options.get(random.usize(..=options.len())) {
+            Some(&op) => Link::BuiltIn(op),
+            None => Link::Function(2, vec![side(random), side(random)]),
+        });
     }
     case.beta = [0.0, 0.0, 1.0, -0.5][random.usize(..4)];
     case.sums = [None, None, None, Some(Sums::RowsOfA), Some(Sums::ColumnsOfB)][random.usize(..5)];
@@ -212,7 +237,7 @@ fn random_case(seed: u64, has_stack: bool) -> Case {
     case.ranges = Vec::from_iter(ranged.map(|axis| (axis, case.size(axis).div_ceil(2))));
     case.permutes = random.u8(..8) == 0 && case.ranges.iter().all(|&(axis, _)| axis != Axis::K);
     case.permutes &= !case.cuts_k();
-    case.sums = case.sums.filter(|_| !has_stack);
+    case.sums = case.sums.filter(|_| !has_stack && gating.is_none());
     case
 }
 

@@ -5,7 +5,7 @@ use wgemm_catalog::Rejection;
 use wgemm_kernel::{CompileError, DeviceError, LaunchError};
 use wgemm_scratch::{BookError, Damage, GrantError};
 
-use crate::describe::{Argument, Axis};
+use crate::describe::{Argument, Axis, FunctionError};
 use crate::format::DType;
 
 /// A result with wgemm's [`Error`].
@@ -30,6 +30,12 @@ pub enum Error {
     SelfOverlap { argument: Argument },
     #[error("the range of {axis:?} {reason}")]
     Range { axis: Axis, reason: String },
+    #[error(
+        "the function of post-op {index} takes {taken} operands, but {described} were described"
+    )]
+    FunctionOperands { index: usize, taken: usize, described: usize },
+    #[error(transparent)]
+    Function(#[from] FunctionError),
     #[error("{what} is {value}, and the limit is {limit}")]
     Limit { what: String, value: u64, limit: u64 },
 

@@ -18,8 +18,9 @@ mod weights;
 
 pub use capabilities::{Capabilities, HlslCompiler, recommend};
 pub use describe::{
-    Argument, Axis, BinaryOp, GemmArgs, GemmDesc, Location, MAX_POST_OPS, Math, Matrix, Of, PostOp,
-    Scratch, ScratchKey, Sums, Table,
+    Activation, Argument, Axis, BinaryOp, FunctionError, Gate, GateLayout, GemmArgs, GemmDesc,
+    Location, MAX_POST_OPS, Math, Matrix, Of, PostOp, PostOpFunction, Scratch, ScratchKey, Sums,
+    Table,
 };
 pub use engine::{Engine, EngineOptions, View};
 pub use error::{Error, Result};

@@ -4,7 +4,7 @@
 // WebGPU forbids writable bindings that overlap. There a call may put an operand inside the binding
 // of another, its host, and HAS_HOSTS is true.
 
-fn load(index: u32) -> vec4u {
+fn load_alone(index: u32) -> vec4u {
     if !HAS_HOSTS {
         return load_own(index);
     } else if WORDS == 1u {
@@ -19,15 +19,6 @@ fn load(index: u32) -> vec4u {
             words = load_from_host(index);
         }
         return words;
-    }
-}
-
-// `index` counts words, whatever the binding's element is.
-fn load_word(index: u32) -> u32 {
-    if HAS_HOSTS || WORDS == 1u {
-        return load(index / WORDS)[index % WORDS];
-    } else {
-        return binding[index / WORDS][index % WORDS];
     }
 }
 

@@ -28,19 +28,24 @@ fn op_tanh(x: vec4f) -> vec4f {
     return select(far, series, abs(x) < vec4f(0.2));
 }
 
-// The normal distribution's tail is formula 7.1.26 of Abramowitz and Stegun, good to 1e-7.
-fn op_gelu_erf(x: vec4f) -> vec4f {
+// The share of the normal distribution that lies under `x`. Its tail is formula 7.1.26 of Abramowitz and Stegun,
+// good to 1e-7.
+fn normal_distribution(x: vec4f) -> vec4f {
     let z = min(abs(x), vec4f(16.0)) * 0.70710678;
     let t = 1.0 / (1.0 + 0.3275911 * z);
     let series = t * (0.254829592 + t * (-0.284496736 + t * (1.421413741 + t * (-1.453152027 + t * 1.061405429))));
     let tail = 0.5 * series * exp(-z * z);
-    return x * select(tail, 1.0 - tail, x >= ZERO);
+    return select(tail, 1.0 - tail, x >= ZERO);
 }
 
-fn op_gelu_tanh(x: vec4f) -> vec4f {
+// The logistic of this stands in for that share.
+fn gelu_tanh_logit(x: vec4f) -> vec4f {
     let near = clamp(x, vec4f(-16.0), vec4f(16.0));
-    return x * op_logistic(1.59576912 * near * (1.0 + 0.044715 * near * near));
+    return 1.59576912 * near * (1.0 + 0.044715 * near * near);
 }
+
+fn op_gelu_erf(x: vec4f) -> vec4f { return x * normal_distribution(x); }
+fn op_gelu_tanh(x: vec4f) -> vec4f { return x * op_logistic(gelu_tanh_logit(x)); }
 
 fn op_mish(x: vec4f) -> vec4f {
     let e = exp(min(x, vec4f(20.0)));

@@ -4,8 +4,9 @@
 //   Inputs                                  all that the nodes read from memory for one quad
 //   fn fetch_inputs(tile, at) -> Inputs
 //   fn apply_nodes(sum, inputs) -> vec4u    the bits of the quad's elements
+//   fn store_kept(tile, at)                 stores the further outputs that those nodes kept
 //
-// A file of `stores/` supplies, for C:
+// A file of `stores/` supplies, for C and each further output:
 //   fn store_quad(tile, at, bits)
 //   fn fetch_words(tile, at) -> vec4u           the words that hold a quad
 //   fn elements_in(tile, at, words) -> vec4u    the bits of its elements
@@ -64,6 +65,9 @@ fn store_rounds(tile: Tile, first: u32) {
             }
             if is_final {
                 c_store_quad(tile, at, bits);
+                if KEEPS_VALUES {
+                    store_kept(tile, at);
+                }
             }
         }
     }
@@ -85,6 +89,9 @@ fn store_tile(tile: Tile) {
 // The whole epilogue for one quad that is inside C.
 fn finish_quad(tile: Tile, at: vec2u, sum: vec4<Accumulator>) {
     c_store_quad(tile, at, apply_nodes(sum, arrived(tile, at, fetch_inputs(tile, at))));
+    if KEEPS_VALUES {
+        store_kept(tile, at);
+    }
 }
 
 // With a beta of zero, C may hold anything, and is not read.

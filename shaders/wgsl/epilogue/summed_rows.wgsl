@@ -16,6 +16,9 @@ fn run_summed(token: Tile) {
             let sum = take_round(tile, 0u)[0];
             if is_in_bounds(token, at) {
                 total += bitcast<vec4f>(apply_nodes(sum, fetch_inputs(tile, vec2u(row, at.y))));
+                if KEEPS_VALUES {
+                    store_kept(tile, vec2u(row, at.y));
+                }
             }
         }
     }

@@ -23,10 +23,10 @@ fn vector_index(tile: Tile, request: Request, span: Span) -> u32 {
             start += tile.low_term[AXIS] * (pitch / 2u);
         }
         if ROWS_SHARING == 0u {
-            let last = start + (tile.bounds[AXIS] - 1u) * pitch + (tile.bounds.z - 1u) / VECTOR_WIDTH;
+            let last = start + stored_row(tile, tile.bounds[AXIS] - 1u) * pitch + (tile.bounds.z - 1u) / VECTOR_WIDTH;
             let bound = select(0xFFFFFFFFu, last, request.outer_guard);
-            let first = min(start + request.start.x * pitch + k / VECTOR_WIDTH, bound);
-            return min(first + request.shift.x * pitch + k_shift / VECTOR_WIDTH, bound);
+            let first = min(start + stored_row(tile, request.start.x) * pitch + k / VECTOR_WIDTH, bound);
+            return min(first + stored_row(tile, request.shift.x) * pitch + k_shift / VECTOR_WIDTH, bound);
         } else {
             return start + stored_row(tile, span.first.x) * pitch + k / VECTOR_WIDTH + k_shift / VECTOR_WIDTH;
         }

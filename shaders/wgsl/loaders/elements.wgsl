@@ -11,7 +11,11 @@ alias Data = array<u32, (VECTOR_WIDTH + LANES - 1u) / LANES>;
 alias Unpacked = Vector;
 
 fn unpack(vector: Vector) -> Unpacked {
-    return vector;
+    if HAS_HALVES_APART {
+        return Vector(vector.span, vector.valid, interleaved(vector.data), vector.entries);
+    } else {
+        return vector;
+    }
 }
 
 // The same vector, with zeros for the elements past `k_end`.

@@ -62,6 +62,9 @@ fn fetch(tile: Tile, request: Request) -> Vector {
     } else {
         vector.valid = select(0u, VECTOR_WIDTH, at.y < tile.k_end);
     }
+    if HAS_TWIN {
+        choose_column(at.x);
+    }
     vector.data = fetch_data(tile, request, vector.span);
     if HAS_TABLES && UNIFORM_TABLES {
         vector.entries = fetch_entries(tile, vector.span, 0u);

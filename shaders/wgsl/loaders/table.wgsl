@@ -17,6 +17,9 @@ fn fetch(tile: Tile, point: vec3u) -> vec2u {
     if IS_IMMEDIATE {
         return vec2u(view(), 0u);
     } else {
+        if HAS_TWIN {
+            choose_column(point.y);
+        }
         let index = index_of(tile, point);
         return vec2u(load(index / LANES).x, index % LANES);
     }

@@ -66,7 +66,7 @@ impl Cublas {
 
     /// The median microseconds of the bare product, checked first; `None` for views that cuBLAS lacks.
     pub fn time(&self, ours: &Oracle) -> Result<Option<f32>> {
-        if ours.case.grouping.is_some() {
+        if ours.case.grouping.is_some() || ours.case.gating.is_some() {
             return Ok(None);
         }
         let case = bare(&ours.case);

@@ -6,6 +6,7 @@ use wgemm::{Argument, Axis, Matrix, PostOp};
 
 use super::problem::{Parsed, malformed, number};
 use crate::case::Case;
+use crate::chain::Link;
 use crate::grouping::Grouping;
 
 /// `AXIS:COUNT[:SIZES[:HINT]]`, where the axis is 0 for M or 1 for K, and sizes are joined by `+`. Also
@@ -82,7 +83,7 @@ pub fn add_stack_axis(case: &mut Case) {
         *table = stacked(table.matrix()).into();
     }
     for op in &mut case.post_ops {
-        if let PostOp::Binary(_, operand) = op
+        if let Link::BuiltIn(PostOp::Binary(_, operand)) = op
             && operand.shape() == [1, 1]
         {
             *operand = stacked(*operand);

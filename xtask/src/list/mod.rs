@@ -1,7 +1,9 @@
 //! Lists of problems, in the matmul syntax of oneDNN's benchdnn.
 
 mod attributes;
+mod gating;
 mod grouping;
+mod post_ops;
 mod problem;
 
 use std::collections::BTreeMap;
@@ -29,6 +31,8 @@ const FLAGS: &[&str] = &[
     "routed",
     "route-weights",
     "grouped",
+    "gated",
+    "gate-layout",
     "runtime_dims_masks",
     "attr-post-ops",
     "attr-fpmath",

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::num::NonZeroU64;
 use std::str::FromStr;
 
-use wgemm::{Argument, Axis, DType, Math, Matrix, Of, Sums};
+use wgemm::{Argument, Axis, DType, GateLayout, Math, Matrix, Of, Sums};
 
-use super::{attributes, grouping};
+use super::{attributes, gating, grouping, post_ops};
 use crate::case::{Case, Data, Sizes, shape};
 use crate::grouping::Grouping;
 
@@ -60,14 +60,30 @@ impl Flags<'_> {
     }
 }
 
+/// The shapes of A, B and C, and that of the results which the post-ops see.
+fn all_shapes(
+    given: &[Vec<u64>],
+    grouping: Option<&Grouping>,
+    groups: Option<u64>,
+    has_pairs: bool,
+) -> Parsed<([Vec<u64>; 3], Vec<u64>)> {
+    let ungated = if has_pairs { gating::with_half_of_b(given)? } else { given.to_vec() };
+    let ([a, _, c], results) = match grouping {
+        Some(grouping) => grouping::shapes(&ungated, grouping, groups)?,
+        None => with_output(&ungated).map(|shapes| (shapes.clone(), shapes[2].clone()))?,
+    };
+    Ok(([a, given[1].clone(), c], results))
+}
+
 pub fn build(flags: &BTreeMap<String, String>, shapes: &[Vec<u64>]) -> Blamed<Case> {
     let flags = Flags(flags);
     let (grouping, groups) = flags.grouping()?;
-    let shapes = match &grouping {
-        Some(grouping) => grouping::shapes(shapes, grouping, groups),
-        None => with_output(shapes).map(|shapes| (shapes.clone(), shapes[2].clone())),
-    };
-    let (shapes, results) = shapes.map_err(|fault| (None, fault))?;
+    let layout = flags.read("gate-layout", |text| choice(text, &gating::LAYOUTS))?;
+    let gating =
+        flags.read("gated", gating::gate)?.map(|gate| (gate, layout.unwrap_or(GateLayout::Halves)));
+    let has_pairs = gating.is_some_and(|(_, layout)| layout != GateLayout::TwoMatrices);
+    let (shapes, results) =
+        all_shapes(shapes, grouping.as_ref(), groups, has_pairs).map_err(|fault| (None, fault))?;
     let types = flags.read("dt", |text| three(text, dtype))?.unwrap_or([DType::F32; 3]);
     let strides = flags
         .read("strides", |text| {
@@ -95,7 +111,7 @@ pub fn build(flags: &BTreeMap<String, String>, shapes: &[Vec<u64>]) -> Blamed<Ca
         };
     }
 
-    let mut case = Case { grouping, ..Case::new(matrices) };
+    let mut case = Case { grouping, gating, ..Case::new(matrices) };
     let kinds = [
         ("attr-scales", Argument::Scale as fn(Of) -> Argument),
         ("attr-zero-points", Argument::ZeroPoint),
@@ -112,14 +128,16 @@ pub fn build(flags: &BTreeMap<String, String>, shapes: &[Vec<u64>]) -> Blamed<Ca
         .flatten()
     {
         let mask = flags.read("bia_mask", number)?.unwrap_or(2);
+        let sums = [&results[..results.len() - 1], &[shape(&matrices[1])[5]]].concat();
         case.tables.push((
             Argument::Bias,
-            Matrix::new(dtype, attributes::masked(&results, mask)).into(),
+            Matrix::new(dtype, attributes::masked(&sums, mask)).into(),
             None,
         ));
     }
+    let stored = if case.picks_matrices() { &results[results.len() - 2..] } else { &results };
     case.post_ops = flags
-        .read("attr-post-ops", |text| attributes::post_ops(text, &results))?
+        .read("attr-post-ops", |text| post_ops::chain(text, &results, stored))?
         .unwrap_or_default();
     if case.picks_matrices() && results.len() < shapes[1].len() {
         grouping::add_stack_axis(&mut case);

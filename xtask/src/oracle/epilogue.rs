@@ -5,7 +5,7 @@ use std::f64::consts::{PI, SQRT_2};
 use std::fmt;
 
 use smallvec::{SmallVec, smallvec};
-use wgemm::{BinaryOp, DType, PostOp};
+use wgemm::{BinaryOp, DType, Gate, PostOp};
 
 use super::{EPSILON, element};
 
@@ -74,10 +74,42 @@ impl Allowed {
         sum.into()
     }
 
+    /// The product of any of these values and any of those, rounded once.
+    fn times_any(self, other: Self) -> Self {
+        let factors = other.0.into_iter().fold(Interval::NOTHING, Interval::hull);
+        let points = [factors.low, factors.high, 0.0, f64::NAN]
+            .into_iter()
+            .filter(|&it| factors.contains(it));
+        let times = |x: Interval, factor: f64| x.map(0.0, |x| binary(BinaryOp::Mul, x, factor));
+        self.map(|x| {
+            points.clone().map(|factor| times(x, factor)).fold(Interval::NOTHING, Interval::hull)
+        })
+    }
+
+    /// What these gates make of those up values.
+    pub fn gating(self, gate: Gate, up: Self) -> Self {
+        match gate {
+            Gate::Plain(activation) => self.post_op(&activation.into(), 0.0).times_any(up),
+            Gate::Clamped { alpha, limit } => {
+                let gates = self.post_op(&PostOp::Clip(f32::NEG_INFINITY, limit), 0.0);
+                let up =
+                    up.post_op(&PostOp::Clip(-limit, limit), 0.0).map(|x| x.plus(1.0, EPSILON));
+                gates.post_op(&PostOp::Swish(alpha), 0.0).times_any(up)
+            }
+            _ => unimplemented!("the reference lacks {gate:?}"),
+        }
+    }
+
+    /// A function that does not turn, and takes a few steps on numbers under 16.
+    pub fn function(self, f: impl Fn(f64) -> f64) -> Self {
+        self.map(|x| x.map(0.0, |x| (f(x), 8.0 * EPSILON * (f(x).abs() + 16.0))))
+    }
+
     /// An element-wise or binary post-op, the latter with its operand `t`.
     pub fn post_op(self, op: &PostOp, t: f64) -> Self {
         match *op {
             PostOp::Binary(op, _) => self.map(|x| x.map(t, |x| binary(op, x, t))),
+            PostOp::Gradient(activation, _) => self.times_any(slopes(&activation.into(), t).into()),
             // A negative power has a pole at zero, so the two sides go on apart.
             PostOp::Pow(_, power) if power < 0.0 => {
                 let sides = Self(self.0.into_iter().flat_map(Interval::sides_of_zero).collect());
@@ -219,6 +251,16 @@ fn binary(op: BinaryOp, x: f64, t: f64) -> (f64, f64) {
         BinaryOp::Ne => test(x != t),
         _ => unimplemented!("the reference lacks {op:?}"),
     }
+}
+
+/// An activation's slopes on both sides of `t`, by differences.
+fn slopes(op: &PostOp, t: f64) -> Interval {
+    let step = 1e-6 * t.abs().max(1.0);
+    let [left, right] = [-step, step].map(|step| {
+        let slope = (element_wise(op, t + step).0 - element_wise(op, t).0) / step;
+        Interval::around(slope, 1e-5 * (1.0 + slope.abs()))
+    });
+    left.hull(right)
 }
 
 /// Where a function that dips below zero is least. The others turn only at zero, if at all.

@@ -8,7 +8,7 @@ use wgemm::{Argument, Axis, Table};
 
 use super::Tensor;
 use super::product::Point;
-use crate::case::{Case, owner, shape, strides};
+use crate::case::{Case, gate_of, owner, shape, strides};
 use crate::grouping::Grouping;
 
 /// The axis of the stack.
@@ -88,7 +88,7 @@ fn k_granule(case: &Case) -> u64 {
         let (matrix, other) = (table.matrix(), 9 - axis);
         let (extents, strides) = (shape(&matrix), strides(&matrix));
         let is_contiguous = |axis: usize| extents[axis] > 1 && strides[axis] == 1;
-        match (argument, table) {
+        match (gate_of(argument), table) {
             (Argument::Matrix(_), _) if is_contiguous(other) && !is_contiguous(axis) => None,
             (Argument::Matrix(_), _) => Some(matrix.dtype().block_len()),
             _ if extents[axis] <= 1 || strides[axis] == 0 => None,

@@ -8,6 +8,7 @@ mod epilogue;
 mod grouping;
 mod product;
 mod random;
+mod results;
 mod tensor;
 mod tolerance;
 mod wild;
@@ -15,13 +16,12 @@ mod wild;
 use std::collections::BTreeMap;
 
 use rayon::prelude::*;
-use wgemm::{Argument, BinaryOp, DType, Of, PostOp, Sums, Table};
+use wgemm::{Argument, DType, Of, Sums, Table};
 
 pub use self::blocks::dequantize;
 use self::epilogue::{Allowed, Interval, Shown};
 use self::product::{Line, Point, Sample, Sum};
 pub use self::tensor::{GUARD, Tensor};
-use self::tolerance::LEAST_NORMAL;
 use crate::case::{Case, Data, Sizes, shape};
 
 /// The data of one call, and what C should be.
@@ -204,92 +204,7 @@ impl Oracle {
     }
 
     fn covers(&self, sample: &Sample) -> bool {
-        sample.results.iter().all(|(_, sum)| self.is_covered(sum))
-    }
-
-    /// The values that an element may have before C's scale and zero point. With no method, its sums are
-    /// exact.
-    fn unscaled(&self, sample: &Sample, method: Option<Method>) -> Allowed {
-        let (case, c) = (&self.case, &self.tensors[&Argument::C]);
-        let old = (case.beta != 0.0).then(|| f64::from(case.beta) * c.get(sample.point));
-        let result = |(point, sum): &(Point, Sum), old| {
-            self.result(*point, sum, method.map_or(0.0, |it| self.tolerance(sum, it)), old)
-        };
-        let Some(weights) = self.tensors.get(&Argument::RouteWeights) else {
-            return result(&sample.results[0], old);
-        };
-        let weighted = |it: &(Point, Sum)| {
-            result(it, None)
-                .post_op(&PostOp::Binary(BinaryOp::Mul, weights.matrix), weights.get(it.0))
-        };
-        let total = sample
-            .results
-            .iter()
-            .map(weighted)
-            .fold(Interval::around(0.0, 0.0).into(), Allowed::plus_any);
-        old.into_iter().fold(total, |x, term| x.map(|x| x.plus(term, EPSILON)))
-    }
-
-    /// The values that a result may have after the post-ops, where `old` is added before them.
-    fn result(&self, point: Point, sum: &Sum, tolerance: f64, old: Option<f64>) -> Allowed {
-        let (case, c) = (&self.case, &self.tensors[&Argument::C]);
-        let side = |argument| self.tensors.get(&argument).map(|table| table.get(point));
-        let epsilon = self.epilogue_epsilon();
-
-        let value = sum.scale * if self.is_exact() { sum.wrapped().value } else { sum.value };
-        let flushing = if value != 0.0 && value.abs() < LEAST_NORMAL { LEAST_NORMAL } else { 0.0 };
-        let error = sum.scale.abs() * tolerance + 4.0 * epsilon * value.abs() + flushing;
-        let mut x = Allowed::from(match f64::from(self.alpha) {
-            0.0 => Interval::around(0.0, 0.0),
-            alpha => Interval::around(alpha * value, alpha.abs() * error),
-        });
-        for term in [side(Argument::Bias), old].into_iter().flatten() {
-            x = x.map(|x| x.plus(term, epsilon));
-        }
-        for (index, op) in case.post_ops.iter().enumerate() {
-            x = match *op {
-                PostOp::Sum { scale, zero_point, dtype } => {
-                    let old = c.get_as(point, dtype.unwrap_or(c.dtype())) - f64::from(zero_point);
-                    x.map(|x| x.plus(f64::from(scale) * old, 2.0 * epsilon))
-                }
-                PostOp::Select { .. } => match side(Argument::Condition(index)) {
-                    Some(0.0) => {
-                        Interval::around(side(Argument::PostOp(index)).unwrap_or(0.0), 0.0).into()
-                    }
-                    _ => x,
-                },
-                _ => x.post_op(op, side(Argument::PostOp(index)).unwrap_or(0.0)),
-            };
-        }
-        x
-    }
-
-    /// The values that it may have before it is converted to C's type.
-    fn scaled(&self, point: Point, mut x: Allowed, scale: Option<f64>) -> Allowed {
-        if let Some(scale) = scale {
-            // A computed scale of zero stands for the least that an e8m0 has.
-            let is_least = self.case.computes_scales && scale == 0.0;
-            x = x.map(|x| x.divided(if is_least { LEAST_NORMAL / 2.0 } else { scale }));
-        }
-        if let Some(table) = self.tensors.get(&Argument::ZeroPoint(Of::C)) {
-            let zero_point = table.get_for(point, &self.tensors[&Argument::C].matrix);
-            x = x.map(|x| x.plus(zero_point, self.epilogue_epsilon()));
-        }
-        x
-    }
-
-    /// The rounding of each step of the epilogue. Where all is integers, it has none.
-    fn epilogue_epsilon(&self) -> f64 {
-        let is_inexact = |(argument, tensor): (&Argument, &Tensor)| match argument {
-            Argument::ZeroPoint(_) => tensor.dtype().is_float(),
-            _ => matches!(argument, Argument::Scale(_) | Argument::RouteWeights),
-        };
-        let is_exact = self.case.is_integer()
-            && self.case.matrices[2].dtype() == DType::S32
-            && [self.alpha, self.case.beta].iter().all(|factor| factor.fract() == 0.0)
-            && !self.tensors.iter().any(is_inexact)
-            && self.case.post_ops.is_empty();
-        if is_exact { 0.0 } else { EPSILON }
+        sample.sums().all(|sum| self.is_covered(sum))
     }
 }
 
@@ -298,17 +213,14 @@ const EPSILON: f64 = f32::EPSILON as f64 / 2.0;
 
 /// A power of two that brings typical sums to where activations bend and 8-bit types have range.
 fn alpha(case: &Case, samples: &[Sample]) -> f32 {
-    let sizes = samples
-        .iter()
-        .flat_map(|sample| &sample.results)
-        .map(|(_, sum)| (sum.value * sum.scale).abs());
+    let sizes = samples.iter().flat_map(Sample::sums).map(|sum| (sum.value * sum.scale).abs());
     let mut sizes = Vec::from_iter(sizes.filter(|size| size.is_normal()));
     sizes.sort_by(f64::total_cmp);
     let Some(typical) = sizes.get(sizes.len() * 2 / 3) else { return 1.0 };
     let wanted = match case.matrices[2].dtype() {
-        DType::S32 if case.is_integer() && case.post_ops.is_empty() => return 1.0,
-        DType::S32 | DType::S8 | DType::U8 if case.post_ops.is_empty() => 50.0,
-        DType::F32 | DType::BF16 if case.data == Data::Wild && case.post_ops.is_empty() => {
+        DType::S32 if case.is_integer() && case.is_linear() => return 1.0,
+        DType::S32 | DType::S8 | DType::U8 if case.is_linear() => 50.0,
+        DType::F32 | DType::BF16 if case.data == Data::Wild && case.is_linear() => {
             return 1.0;
         }
         _ => 2.0,

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use rayon::prelude::*;
-use smallvec::SmallVec;
+use smallvec::{SmallVec, smallvec};
 use wgemm::half::f16;
-use wgemm::{Argument, DType, Math, Of};
+use wgemm::{Argument, Axis, DType, GateLayout, Math, Of};
 
 use super::grouping::Indices;
 use super::{EPSILON, Tensor, blocks};
@@ -23,7 +23,54 @@ const BUDGET: u64 = 30_000_000;
 #[derive(Clone, Debug)]
 pub struct Sample {
     pub point: Point,
-    pub results: SmallVec<[(Point, Sum); 1]>,
+    pub results: SmallVec<[Outcome; 1]>,
+}
+
+/// A result, and the sum that it comes from. Under a gate it has two: the gate's, and the up column's.
+#[derive(Clone, Debug)]
+pub struct Outcome {
+    pub point: Point,
+    pub sums: SmallVec<[(Column, Sum); 1]>,
+}
+
+/// Where a sum's column of B lies, and its bias.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Column {
+    pub point: Point,
+    is_of_second_matrix: bool,
+}
+
+impl Column {
+    fn all(case: &Case, result: Point) -> SmallVec<[Self; 2]> {
+        let at = |column, is_of_second_matrix| {
+            let point = std::array::from_fn(|axis| if axis == 5 { column } else { result[axis] });
+            Self { point, is_of_second_matrix }
+        };
+        let n = result[5];
+        match case.gating.map(|(_, layout)| layout) {
+            None => smallvec![at(n, false)],
+            Some(GateLayout::TwoMatrices) => smallvec![at(n, false), at(n, true)],
+            Some(GateLayout::Halves) => smallvec![at(n, false), at(n + case.size(Axis::N), false)],
+            Some(GateLayout::Interleaved) => smallvec![at(2 * n, false), at(2 * n + 1, false)],
+        }
+    }
+
+    /// The tensor that plays this part for it. A value from the host serves both matrices.
+    pub fn tensor<'a>(
+        &self,
+        tensors: &'a BTreeMap<Argument, Tensor>,
+        argument: Argument,
+    ) -> Option<&'a Tensor> {
+        let twin =
+            argument.up().filter(|_| self.is_of_second_matrix).and_then(|up| tensors.get(&up));
+        twin.or(tensors.get(&argument))
+    }
+}
+
+impl Sample {
+    pub fn sums(&self) -> impl Iterator<Item = &Sum> {
+        self.results.iter().flat_map(|outcome| &outcome.sums).map(|(_, sum)| sum)
+    }
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -130,27 +177,31 @@ pub fn at(case: &Case, tensors: &BTreeMap<Argument, Tensor>, points: Vec<Point>)
     let elements = Vec::from_iter(elements);
 
     let rows_of_a = tensors[&Argument::A].extent(4);
-    let key = |of: Of, result: Point| {
-        let mut point = if of == Of::A { indices.in_a(result, rows_of_a) } else { result };
+    let key = |of: Of, column: Column| {
+        let mut point =
+            if of == Of::A { indices.in_a(column.point, rows_of_a) } else { column.point };
         point[5 - of as usize] = 0;
-        point
+        Column { point, is_of_second_matrix: of == Of::B && column.is_of_second_matrix }
     };
-    let decoded = |of: Of, key: Point| {
-        indices.terms(key).into_iter().fold(line(tensors, case.math, of, key), Line::cut)
+    let decoded = |of: Of, key: Column| {
+        indices.terms(key.point).into_iter().fold(line(tensors, case.math, of, key), Line::cut)
     };
     let [rows, cols] = [Of::A, Of::B].map(|of| {
         let results = elements.iter().flat_map(|(_, results)| results);
-        let keys: BTreeSet<Point> = results.map(|&result| key(of, result)).collect();
+        let columns = results.flat_map(|&result| Column::all(case, result));
+        let keys: BTreeSet<Column> = columns.map(|column| key(of, column)).collect();
         keys.into_par_iter().map(|key| (key, decoded(of, key))).collect::<BTreeMap<_, _>>()
     });
-    let with_sum = |it: Point| (it, Sum::of(&rows[&key(Of::A, it)], &cols[&key(Of::B, it)]));
-    elements
-        .into_par_iter()
-        .map(|(point, results)| Sample {
-            point,
-            results: results.into_iter().map(with_sum).collect(),
-        })
-        .collect()
+    let with_sum = |it: Column| (it, Sum::of(&rows[&key(Of::A, it)], &cols[&key(Of::B, it)]));
+    let outcome = |point| Outcome {
+        point,
+        sums: Column::all(case, point).into_iter().map(with_sum).collect(),
+    };
+    let sample = |(point, results): (Point, Vec<Point>)| Sample {
+        point,
+        results: results.into_iter().map(outcome).collect(),
+    };
+    elements.into_par_iter().map(sample).collect()
 }
 
 /// The points of a grid over `shape`: all of them if the budget allows `k` terms for each, and
@@ -184,11 +235,12 @@ pub fn grid(shape: [u64; 6], k: u64) -> Vec<Point> {
 }
 
 /// The line that an element of C needs.
-fn line(tensors: &BTreeMap<Argument, Tensor>, math: Math, of: Of, mut point: Point) -> Line {
-    let (matrix, k_axis) = (&tensors[&Argument::Matrix(of)], 5 - of as usize);
+fn line(tensors: &BTreeMap<Argument, Tensor>, math: Math, of: Of, column: Column) -> Line {
+    let matrix = column.tensor(tensors, Argument::Matrix(of)).expect("a product has A and B");
+    let (mut point, k_axis) = (column.point, 5 - of as usize);
     let [zero, scale, offset] =
         [Argument::ZeroPoint(of), Argument::Scale(of), Argument::Offset(of)]
-            .map(|table| tensors.get(&table));
+            .map(|table| column.tensor(tensors, table));
     let grouped = scale.filter(|table| table.varies_along(k_axis) || offset.is_some());
     let constant = scale.filter(|_| grouped.is_none() && matrix.extent(k_axis) > 0);
     let entry = |table: Option<&Tensor>, point| table.map(|it| it.get_for(point, &matrix.matrix));

@@ -7,7 +7,7 @@ use wgemm::{Argument, DType, Matrix, Table};
 
 use super::product::Point;
 use super::{blocks, element, random};
-use crate::case::{Case, shape, strides};
+use crate::case::{Case, gate_of, shape, strides};
 
 /// The bytes before and after an output, which must not change.
 pub const GUARD: usize = 256;
@@ -41,8 +41,11 @@ impl Tensor {
             true => GUARD,
             false => 0,
         };
-        let offset =
-            if let Argument::Matrix(of) = argument { case.offsets[of as usize] } else { 0 };
+        let offset = if let Argument::Matrix(of) = gate_of(argument) {
+            case.offsets[of as usize]
+        } else {
+            0
+        };
         let length =
             2 * guard + (dtype.bytes(offset + matrix.span()) as usize).max(1).next_multiple_of(4);
         let poisoned = Self {
@@ -64,7 +67,7 @@ impl Tensor {
         }
 
         let mut bytes = poisoned.bytes.clone();
-        random::fill(case, argument, dtype, seed, &mut bytes[guard..]);
+        random::fill(case, gate_of(argument), dtype, seed, &mut bytes[guard..]);
         // Only floats have a NaN to put between their elements.
         if dtype.is_float() || matches!(dtype, DType::F8E4M3 | DType::F8E5M2) || guard > 0 {
             bytes = poisoned.with_elements_of(&bytes);

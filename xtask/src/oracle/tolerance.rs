@@ -57,8 +57,10 @@ impl Oracle {
         if self.case.is_integer() {
             return sum.rounding(false);
         }
+        // A weight with a minimum is rounded as its parts are, which may be larger than it is.
+        let parts = Some(sum.size / sum.magnitude).filter(|it| it.is_finite()).unwrap_or(1.0);
         let narrowing = match self.rounded_inputs() > 0 && tensor_ops {
-            true => (2.0 * sum.magnitude).min(5.0 * sum.norm) / 2048.0,
+            true => (2.0 * sum.magnitude).min(5.0 * sum.norm) * parts / 2048.0,
             false => 0.0,
         };
         sum.rounding(tensor_ops) * if self.is_split() { 3.0 } else { 1.0 } + narrowing

@@ -12,6 +12,7 @@ use wgemm::{Argument, DType, Of};
 
 use super::product::Point;
 use super::{Tensor, blocks};
+use crate::case::gate_of;
 
 pub const DRAWS: u64 = 7;
 
@@ -49,9 +50,14 @@ pub fn refill(tensors: &mut BTreeMap<Argument, Tensor>, draw: u64) {
     };
 
     for (index, of) in [Of::A, Of::B].into_iter().enumerate() {
-        for argument in [Argument::Matrix(of), Argument::Scale(of), Argument::Offset(of)] {
-            let Some(tensor) = tensors.get_mut(&argument) else { continue };
-            let seed = hash((draw, argument, tensor.matrix.shape()));
+        for (&name, tensor) in tensors.iter_mut() {
+            let argument = gate_of(name);
+            if ![Argument::Matrix(of), Argument::Scale(of), Argument::Offset(of)]
+                .contains(&argument)
+            {
+                continue;
+            }
+            let seed = hash((draw, name, tensor.matrix.shape()));
             // Offsets are as large as the values that they are added to.
             let follows_scales = argument == Argument::Offset(of) && carriers[index].is_some();
             let weather = if carriers[index] == Some(argument) || follows_scales {

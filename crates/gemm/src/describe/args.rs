@@ -176,7 +176,7 @@ impl<'a> GemmArgs<'a> {
         self.give(Argument::ZeroPoint(of), Given::ZeroPoint(zero_point))
     }
 
-    /// The operand of the post-op at `index` in the whole chain.
+    /// The operand of the post-op at `index` in the whole chain, or its output.
     pub fn post_op(self, index: usize, operand: impl Into<Location<'a>>) -> Self {
         self.operand(Argument::PostOp(index), operand)
     }
@@ -184,6 +184,22 @@ impl<'a> GemmArgs<'a> {
     /// The condition of the select post-op at `index` in the whole chain.
     pub fn condition(self, index: usize, condition: impl Into<Location<'a>>) -> Self {
         self.operand(Argument::Condition(index), condition)
+    }
+
+    /// The operands of the [function](crate::GemmDesc::function) at `index` in the whole chain, in their order.
+    pub fn function_operands(
+        self,
+        index: usize,
+        operands: impl IntoIterator<Item = impl Into<Location<'a>>>,
+    ) -> Self {
+        let numbered = operands.into_iter().enumerate();
+        numbered.fold(self, |args, (i, at)| args.operand(Argument::FunctionOperand(index, i), at))
+    }
+
+    /// The second of [two gated matrices](crate::GateLayout::TwoMatrices). Give its tables and its bias with
+    /// [`Self::operand`], as [`Argument::UpScale`] and the like.
+    pub fn up(self, matrix: impl Into<Location<'a>>) -> Self {
+        self.operand(Argument::Up, matrix)
     }
 
     /// The second output, which becomes the sums plus `beta` times its old value.

@@ -41,6 +41,20 @@ pub enum Argument {
     PostOp(usize),
     /// The condition of the select post-op at this place in the chain.
     Condition(usize),
+    /// Of the caller's function at this place in the chain, the operand with this number.
+    FunctionOperand(usize, usize),
+    /// An element's index along an axis of C, for the caller's functions. No call gives it.
+    Coordinate(Axis),
+    /// The second of [two gated matrices](crate::GateLayout::TwoMatrices).
+    Up,
+    /// Its scales.
+    UpScale,
+    /// Its zero points.
+    UpZeroPoint,
+    /// Its offsets.
+    UpOffset,
+    /// Its bias.
+    UpBias,
     /// The second output, `sum_ab`.
     Sums,
     /// The scratch.
@@ -57,10 +71,15 @@ impl Argument {
 
     /// Whether it is read an entry at a time, by a point of the product.
     pub(crate) fn is_table(self) -> bool {
-        self.is_grouped()
+        self.gate().is_grouped()
             || matches!(
-                self,
-                Self::Bias | Self::RouteWeights | Self::PostOp(_) | Self::Condition(_)
+                self.gate(),
+                Self::Bias
+                    | Self::RouteWeights
+                    | Self::PostOp(_)
+                    | Self::Condition(_)
+                    | Self::FunctionOperand(..)
+                    | Self::Coordinate(_)
             )
     }
 
@@ -79,6 +98,7 @@ impl Argument {
         match self {
             Self::Matrix(of) | Self::Scale(of) | Self::ZeroPoint(of) | Self::Offset(of) => of,
             Self::Permutation => Of::A,
+            Self::Up | Self::UpScale | Self::UpZeroPoint | Self::UpOffset => Of::B,
             _ => Of::C,
         }
     }
@@ -98,6 +118,15 @@ impl fmt::Display for Argument {
             Self::GroupEnds => f.write_str("the table of the groups' ends"),
             Self::Bias => f.write_str("the bias"),
             Self::PostOp(index) => write!(f, "the operand of post-op {index}"),
+            Self::FunctionOperand(index, operand) => {
+                write!(f, "operand {operand} of post-op {index}")
+            }
+            Self::Coordinate(axis) => write!(f, "the index along {axis:?}"),
+            Self::Up => f.write_str("the up matrix"),
+            Self::UpScale => f.write_str("the scale of the up matrix"),
+            Self::UpZeroPoint => f.write_str("the zero point of the up matrix"),
+            Self::UpOffset => f.write_str("the offset of the up matrix"),
+            Self::UpBias => f.write_str("the bias of the up matrix"),
             Self::Sums => f.write_str("the sum_ab output"),
             Self::Scratch => f.write_str("the scratch"),
         }
@@ -105,7 +134,7 @@ impl fmt::Display for Argument {
 }
 
 /// A size that a description may leave to each call.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Axis {
     /// C's first axis, when it has more than two.

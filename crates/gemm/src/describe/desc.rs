@@ -3,7 +3,9 @@
 use std::fmt;
 use std::ops::RangeInclusive;
 
-use crate::describe::{Argument, Axis, Grouping, Matrix, Of, PostOp, Table};
+use crate::describe::{
+    Argument, Axis, Gate, GateLayout, Grouping, Link, Matrix, Of, PostOp, Table,
+};
 use crate::format::DType;
 
 /// The longest chain of post-ops.
@@ -45,9 +47,10 @@ pub struct GemmDesc {
     pub(crate) matrices: [Matrix; 3],
     /// The operands that are not matrices, post-ops' or sums, sorted.
     pub(crate) tables: Vec<(Argument, Table)>,
-    pub(crate) post_ops: Vec<PostOp>,
+    pub(crate) post_ops: Vec<Link>,
     pub(crate) sums: Option<(Sums, Matrix)>,
     pub(crate) grouping: Option<Grouping>,
+    pub(crate) gating: Option<(Gate, GateLayout)>,
     pub(crate) beta: bool,
     /// Whether the table of C's scales is an output.
     pub(crate) computes_scales: bool,
@@ -93,6 +96,7 @@ impl GemmDesc {
             post_ops: Vec::new(),
             sums: None,
             grouping: None,
+            gating: None,
             beta: false,
             computes_scales: false,
             math: Math::Strict,
@@ -160,7 +164,7 @@ impl GemmDesc {
 
     /// Appends a post-op; there may be [`MAX_POST_OPS`].
     pub fn post_op(mut self, op: PostOp) -> Self {
-        self.post_ops.push(op);
+        self.post_ops.push(Link::BuiltIn(op));
         self
     }
 
@@ -193,7 +197,8 @@ impl GemmDesc {
         self
     }
 
-    /// Declares that a matrix may start off a 16-byte boundary. That can cost a repack.
+    /// Declares that a matrix may start off a 16-byte boundary. That can cost a repack. What is said of B
+    /// holds for a second gated matrix, and what is said of C for the outputs of post-ops.
     pub fn unaligned(mut self, of: Of) -> Self {
         self.unaligned[of as usize] = true;
         self
@@ -219,8 +224,20 @@ impl GemmDesc {
         self.matrices[of as usize]
     }
 
-    /// Every operand and output: the matrices, the tables, the post-ops' operands and the sums.
+    /// Every operand and output: the matrices, the tables, the post-ops' operands, the sums, and last those of a
+    /// second gated matrix.
     pub fn operands(&self) -> impl Iterator<Item = (Argument, Table)> + '_ {
+        let has_twins = self.gate_layout() == Some(GateLayout::TwoMatrices);
+        let twin = |(argument, table): (Argument, Table)| match table {
+            Table::Host(_) => None,
+            _ => Some((argument.up()?, table)),
+        };
+        let twins = has_twins.then(|| self.described_operands().filter_map(twin));
+        self.described_operands().chain(twins.into_iter().flatten())
+    }
+
+    /// Those that have a description of their own.
+    pub(crate) fn described_operands(&self) -> impl Iterator<Item = (Argument, Table)> + '_ {
         let matrices = [Argument::A, Argument::B, Argument::C].into_iter().zip(self.matrices);
         let post_ops = self.post_ops.iter().enumerate().flat_map(|(index, op)| op.operands(index));
         let sums = self.sums.map(|(_, output)| (Argument::Sums, output));
@@ -237,13 +254,17 @@ impl GemmDesc {
 
     /// Whether a call writes to this operand.
     pub(crate) fn writes(&self, argument: Argument) -> bool {
-        matches!(argument, Argument::C | Argument::Sums)
-            || (self.computes_scales && argument == Argument::Scale(Of::C))
+        match argument {
+            Argument::C | Argument::Sums => true,
+            Argument::Scale(Of::C) => self.computes_scales,
+            Argument::PostOp(index) => self.post_ops[index].stores(),
+            _ => false,
+        }
     }
 
     /// An offset that stands for all that an operand may have, in elements.
     pub(crate) fn typical_offset(&self, argument: Argument) -> u64 {
-        match argument {
+        match argument.gate() {
             Argument::Matrix(of) if self.unaligned[of as usize] => {
                 self.matrices[of as usize].dtype().block_len()
             }

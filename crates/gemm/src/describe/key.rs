@@ -3,7 +3,10 @@
 use std::fmt::{self, Display, Formatter};
 
 use super::matrix::MAX_RANK;
-use crate::describe::{Argument, Axis, BinaryOp, GemmDesc, Math, Matrix, Of, PostOp, Sums, Table};
+use crate::describe::{
+    Argument, Axis, BinaryOp, Gate, GateLayout, GemmDesc, Link, Math, Matrix, Of, PostOp, Sums,
+    Table,
+};
 use crate::format::DType;
 
 /// Prints as a line in the matmul syntax of oneDNN's benchdnn, with our own flags.
@@ -18,11 +21,7 @@ impl Display for Key<'_> {
 
 impl Key<'_> {
     pub(super) fn write_flags(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        let (Self(desc), rank) = (self, self.rank());
-        let mask = |matrix: &Matrix| -> u32 {
-            let extents = matrix.shape[MAX_RANK - rank..].iter().enumerate();
-            extents.map(|(axis, &extent)| u32::from(extent != 1) << axis).sum()
-        };
+        let Self(desc) = self;
 
         write!(f, "--reset --dt={}", join(desc.matrices.map(|matrix| matrix.dtype()), ":"))?;
         write!(
@@ -42,7 +41,7 @@ impl Key<'_> {
                     let policy = if dtype == DType::E8M0 { "mx" } else { "dynamic_fp" };
                     format!("{name}:{policy}:{dtype}:1x{}", table.computed_group(&desc.matrices[2]))
                 }
-                _ => format!("{name}:{}:{dtype}:{groups}", mask(&matrix)),
+                _ => format!("{name}:{}:{dtype}:{groups}", self.mask(&matrix)),
             };
             match argument {
                 Argument::Scale(_) => scales.push(text),
@@ -57,26 +56,10 @@ impl Key<'_> {
                     matrix.shape[3]
                 )?,
                 Argument::Permutation => f.write_str(" --permutation")?,
-                _ => write!(f, " --bia-dt={dtype} --bia_mask={}", mask(&matrix))?,
+                _ => write!(f, " --bia-dt={dtype} --bia_mask={}", self.mask(&matrix))?,
             }
         }
-        let post_ops = desc.post_ops.iter().map(|op| match (op, op.parts()) {
-            (PostOp::Binary(BinaryOp::Prelu, operand), _) => format!("prelu:{}", mask(operand)),
-            (PostOp::Binary(_, operand), (name, _)) => {
-                format!("{name}:{}:{}", operand.dtype(), mask(operand))
-            }
-            (PostOp::Select { condition, otherwise }, _) => {
-                let operands =
-                    [otherwise, condition].map(|it| format!("{}.{}", it.dtype(), mask(it)));
-                format!("select:{}", operands.join(":"))
-            }
-            (PostOp::Sum { scale, zero_point, dtype }, _) => {
-                format!("sum:{scale}:{zero_point}:{}", dtype.unwrap_or(desc.matrices[2].dtype()))
-            }
-            (PostOp::LeakyRelu(slope), _) => format!("relu:{slope}"),
-            (_, (name, Some([a, b]))) => format!("{name}:{a}:{b}"),
-            (_, (name, None)) => name.into(),
-        });
+        let post_ops = desc.post_ops.iter().map(|link| self.link(link));
         for (flag, parts) in [
             ("scales", scales),
             ("zero-points", zero_points),
@@ -86,6 +69,20 @@ impl Key<'_> {
             if !parts.is_empty() {
                 write!(f, " --attr-{flag}={}", parts.join("+"))?;
             }
+        }
+
+        if let Some((gate, layout)) = desc.gating {
+            match gate {
+                Gate::Plain(activation) => {
+                    write!(f, " --gated={}", self.post_op(activation.into()))?
+                }
+                Gate::Clamped { alpha, limit } => write!(f, " --gated=clamped:{alpha}:{limit}")?,
+            }
+            f.write_str(match layout {
+                GateLayout::TwoMatrices => " --gate-layout=two",
+                GateLayout::Halves => "",
+                GateLayout::Interleaved => " --gate-layout=interleaved",
+            })?;
         }
 
         let offsets = [Of::A, Of::B, Of::C].map(|of| desc.typical_offset(Argument::Matrix(of)));
@@ -132,6 +129,52 @@ impl Key<'_> {
 
     pub(super) fn write_shapes(&self, f: &mut Formatter<'_>) -> fmt::Result {
         write!(f, " {}", join(self.0.matrices.map(|matrix| self.axes(&matrix.shape)), ":"))
+    }
+
+    /// A function's text is in hexadecimal, so that no part of it reads as a flag.
+    fn link(&self, link: &Link) -> String {
+        match link {
+            Link::BuiltIn(op) => self.post_op(*op),
+            Link::Function(function, operands) => {
+                let text = join(function.source().bytes().map(|byte| format!("{byte:02x}")), "");
+                let operands = operands.iter().map(|operand| format!(":{}", self.dotted(operand)));
+                format!("wgsl:{text}{}", join(operands, ""))
+            }
+        }
+    }
+
+    fn post_op(&self, op: PostOp) -> String {
+        match (op, op.parts()) {
+            (PostOp::Binary(BinaryOp::Prelu, operand), _) => {
+                format!("prelu:{}", self.mask(&operand))
+            }
+            (PostOp::Binary(_, operand), (name, _)) => {
+                format!("{name}:{}:{}", operand.dtype(), self.mask(&operand))
+            }
+            (PostOp::Gradient(activation, operand), _) => {
+                format!("gradient:{}:{}", self.dotted(&operand), self.post_op(activation.into()))
+            }
+            (PostOp::Store(output), _) => format!("store:{}", output.dtype()),
+            (PostOp::Select { condition, otherwise }, _) => {
+                format!("select:{}:{}", self.dotted(&otherwise), self.dotted(&condition))
+            }
+            (PostOp::Sum { scale, zero_point, dtype }, _) => {
+                format!("sum:{scale}:{zero_point}:{}", dtype.unwrap_or(self.0.matrices[2].dtype()))
+            }
+            (PostOp::LeakyRelu(slope), _) => format!("relu:{slope}"),
+            (_, (name, Some([a, b]))) => format!("{name}:{a}:{b}"),
+            (_, (name, None)) => name.into(),
+        }
+    }
+
+    fn dotted(&self, operand: &Matrix) -> String {
+        format!("{}.{}", operand.dtype(), self.mask(operand))
+    }
+
+    /// Bit `i` says that it varies along axis `i`.
+    fn mask(&self, matrix: &Matrix) -> u32 {
+        let extents = matrix.shape[MAX_RANK - self.rank()..].iter().enumerate();
+        extents.map(|(axis, &extent)| u32::from(extent != 1) << axis).sum()
     }
 
     fn rank(&self) -> usize {

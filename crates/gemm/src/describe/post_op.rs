@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::describe::{Argument, Matrix};
+use crate::describe::{Activation, Argument, Matrix, PostOpFunction};
 use crate::format::DType;
 
 /// An operation on each element `x`, in f32, fused after the product and the bias.
@@ -56,6 +56,13 @@ pub enum PostOp {
     /// `op(x, t)`, where `t` is an operand that broadcasts to C. Each call gives its buffer with
     /// [`GemmArgs::post_op`](crate::GemmArgs::post_op).
     Binary(BinaryOp, Matrix),
+    /// `x` times the activation's derivative at `t`, which is an operand as for [`Self::Binary`]. Where `x` is the
+    /// gradient of an activation's output and `t` was its input, this is the gradient of that input. At a corner, the
+    /// derivative is that of the flat side, or else of the left one.
+    Gradient(Activation, Matrix),
+    /// Leaves `x` as it is, and stores it in a further output with C's shape, in any type that C could have. Each call
+    /// gives its buffer with [`GemmArgs::post_op`](crate::GemmArgs::post_op).
+    Store(Matrix),
     /// `x` where `condition` is not zero, and else `otherwise`. Both broadcast to C. Each call gives them
     /// with [`GemmArgs::condition`](crate::GemmArgs::condition) and
     /// [`GemmArgs::post_op`](crate::GemmArgs::post_op).
@@ -74,6 +81,13 @@ pub enum PostOp {
         /// Reads C's old bits as another type of the same width.
         dtype: Option<DType>,
     },
+}
+
+/// One place in the chain of post-ops.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Link {
+    BuiltIn(PostOp),
+    Function(PostOpFunction, Vec<Matrix>),
 }
 
 /// An operation on `x` and an operand `t`. Comparisons give 1 or 0.
@@ -123,20 +137,9 @@ impl BinaryOp {
 }
 
 impl PostOp {
-    /// `op_` and this is its WGSL function.
+    /// `op_` and this is its WGSL function, or for a gradient, `slope_` and this.
     pub(crate) fn name(&self) -> &'static str {
         self.parts().0
-    }
-
-    /// The operands that it reads, where it is at `index` in the chain.
-    pub(crate) fn operands(&self, index: usize) -> impl Iterator<Item = (Argument, Matrix)> {
-        let (operand, condition) = match *self {
-            Self::Binary(_, operand) => (Some(operand), None),
-            Self::Select { condition, otherwise } => (Some(otherwise), Some(condition)),
-            _ => (None, None),
-        };
-        let named = [(Argument::PostOp(index), operand), (Argument::Condition(index), condition)];
-        named.into_iter().filter_map(|(argument, matrix)| Some((argument, matrix?)))
     }
 
     /// The parameters that reach the shader as data.
@@ -168,8 +171,50 @@ impl PostOp {
             Self::Abs => ("abs", None),
             Self::Round => ("round", None),
             Self::Binary(op, _) => (op.name(), None),
+            Self::Gradient(activation, _) => Self::from(activation).parts(),
+            Self::Store(_) => ("store", None),
             Self::Select { .. } => ("select", None),
             Self::Sum { scale, zero_point, .. } => ("sum", Some([scale, zero_point as f32])),
         }
+    }
+}
+
+impl Link {
+    /// Its operands and outputs, where it is at `index` in the chain.
+    pub fn operands(&self, index: usize) -> Vec<(Argument, Matrix)> {
+        match *self {
+            Self::BuiltIn(
+                PostOp::Binary(_, operand) | PostOp::Gradient(_, operand) | PostOp::Store(operand),
+            ) => {
+                vec![(Argument::PostOp(index), operand)]
+            }
+            Self::BuiltIn(PostOp::Select { condition, otherwise }) => {
+                vec![(Argument::PostOp(index), otherwise), (Argument::Condition(index), condition)]
+            }
+            Self::BuiltIn(_) => Vec::new(),
+            Self::Function(_, ref operands) => {
+                let names = (0..).map(|operand| Argument::FunctionOperand(index, operand));
+                names.zip(operands.iter().copied()).collect()
+            }
+        }
+    }
+
+    pub fn numbers(&self) -> Option<[f32; 2]> {
+        match self {
+            Self::BuiltIn(op) => op.numbers(),
+            Self::Function(..) => None,
+        }
+    }
+
+    pub fn reads_c(&self) -> bool {
+        matches!(self, Self::BuiltIn(PostOp::Sum { .. }))
+    }
+
+    pub fn stores(&self) -> bool {
+        matches!(self, Self::BuiltIn(PostOp::Store(_)))
+    }
+
+    pub fn takes_position(&self) -> bool {
+        matches!(self, Self::Function(function, _) if function.takes_position())
     }
 }

@@ -6,7 +6,6 @@ use super::binding::Binding;
 use super::config::KernelConfig;
 use super::epilogue::Node;
 use super::role::{MAX_PORTS, names};
-use crate::describe::{Argument, PostOp};
 use crate::problem::Scheduler;
 
 /// The variable that holds `Params`.
@@ -96,9 +95,9 @@ pub enum Field {
         port: usize,
     },
     BatchExtents,
-    /// The two numbers of a post-op.
+    /// The two numbers of a post-op or a gate.
     Numbers {
-        post_op: usize,
+        index: usize,
     },
     Padding,
 }
@@ -112,7 +111,7 @@ pub struct Arguments<'a> {
     /// One for each port: its value, or its host.
     pub words: &'a [u32],
     pub batch_extents: [u32; 4],
-    pub post_ops: &'a [PostOp],
+    pub numbers: &'a [[f32; 2]],
 }
 
 /// An operand or post-op has at most 11 words, and there are at most 24 others.
@@ -129,11 +128,7 @@ pub fn pack(fields: &[Field], arguments: &Arguments<'_>, packed: &mut Words) {
             }
             Field::Value { port } | Field::Host { port } => packed.push(arguments.words[port]),
             Field::BatchExtents => packed.extend(arguments.batch_extents),
-            Field::Numbers { post_op } => {
-                packed.extend(
-                    arguments.post_ops[post_op].numbers().unwrap_or_default().map(f32::to_bits),
-                );
-            }
+            Field::Numbers { index } => packed.extend(arguments.numbers[index].map(f32::to_bits)),
             Field::Padding => packed.push(0),
         }
     }
@@ -167,7 +162,7 @@ impl KernelConfig {
         }
         views.extend(self.deep_batch.then_some(Field::BatchExtents));
         let numbers = self.epilogue.iter().filter_map(Node::numbers);
-        let numbers = Vec::from_iter(numbers.map(|post_op| Field::Numbers { post_op }));
+        let numbers = Vec::from_iter(numbers.map(|index| Field::Numbers { index }));
 
         let mut fields = Vec::new();
         for group in [singles, views, numbers] {
@@ -192,9 +187,7 @@ impl KernelConfig {
             Field::Value { port } => format!("{}: u32", name(port)),
             Field::Host { port } => format!("{}_host_binding: u32", name(port)),
             Field::BatchExtents => "batch_extents: vec4u".into(),
-            Field::Numbers { post_op } => {
-                format!("{}: vec2f", names(Argument::PostOp(post_op)).operand)
-            }
+            Field::Numbers { index } => format!("numbers_{index}: vec2f"),
             Field::Padding => format!("padding_{index}: u32"),
         };
         let view = Placement::MEMBERS[..self.view_words()].join(",\n    ");

@@ -37,6 +37,8 @@ pub enum Binding {
     Gathered,
     /// One number in `Params`.
     Immediate,
+    /// None, since an entry's place is its value.
+    Place,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -70,7 +72,7 @@ impl Port {
     pub fn element(&self) -> Option<Element> {
         match self.binding {
             Binding::Own { element, .. } => Some(element),
-            Binding::Gathered | Binding::Immediate => None,
+            Binding::Gathered | Binding::Immediate | Binding::Place => None,
         }
     }
 
@@ -111,6 +113,11 @@ impl KernelConfig {
         self.ports.iter().any(|port| port.binding == Binding::Gathered)
     }
 
+    /// Whether another port has this one's up columns.
+    pub fn has_twin(&self, port: &Port) -> bool {
+        matches!(port.role, Role::Operand(gate) if gate.up().is_some_and(|up| self.port(up).is_some()))
+    }
+
     /// The shareable bindings, in the order in which they host each other: each can reach its
     /// operand through any binding before it. Narrow elements come first, since a wide one can be
     /// made of them, and atomics before all, since they cannot.
@@ -148,6 +155,7 @@ impl KernelConfig {
             let view_type = if port.binding == Binding::Immediate { "u32" } else { "View" };
             scope.declare(&format!("fn view() -> {view_type} {{ return params.{name}; }}"));
             compose_format(&mut scope, port.dtype);
+            scope.constant("HAS_TWIN", self.has_twin(port));
             self.compose_placement(&mut scope, port);
             match port.binding {
                 Binding::Own { element, access, .. } => {
@@ -161,11 +169,15 @@ impl KernelConfig {
                 }
                 Binding::Gathered => {
                     scope.declare(
-                        "fn load(index: u32) -> vec4u { return gathered_load_own(index); }",
+                        "fn load_alone(index: u32) -> vec4u { return gathered_load_own(index); }",
                     );
+                }
+                Binding::Place => {
+                    scope.declare("fn load_alone(index: u32) -> vec4u { return vec4u(index); }");
                 }
                 Binding::Immediate => {}
             }
+            scope.include("bindings/twins.wgsl");
             if let Role::Operand(argument) = port.role
                 && argument.is_table()
             {

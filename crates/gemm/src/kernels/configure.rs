@@ -50,7 +50,11 @@ impl Configurator<'_> {
             inputs.map(|(view, loader)| self.input(view, loader.element(view.dtype))),
         );
         ports.push(partials.map_or_else(|| self.c(), |view| output(&view, Element::Vector(4))));
-        ports.extend(self.tables(|view| view.in_main_loop() || partials.is_none()));
+        ports.extend(self.tables(|view| {
+            view.role != Argument::Up && (view.in_main_loop() || partials.is_none())
+        }));
+        let up = problem.table(Argument::Up);
+        ports.extend(up.map(|view| self.input(view, product.loaders[1].element(view.dtype))));
         if problem.sorts_rows {
             ports.retain(|(_, view)| view.role != Argument::Routes);
             ports.push(self.input(&sorted_rows(Argument::GroupEnds), Element::Word));
@@ -102,7 +106,7 @@ impl Configurator<'_> {
             Scheduler::GroupedK { .. } => Scheduler::Dense,
             scheduler => scheduler,
         };
-        let reduction = Reduction::new(self.problem.accumulator_type(), slices, length, scheduler);
+        let reduction = Reduction::new(self.problem, slices, length, scheduler);
         let input =
             partials.map(|(view, _)| as_role(Argument::A, self.input(&view, Element::Vector(4))));
         let mut ports = Vec::from_iter(input);
@@ -174,13 +178,18 @@ impl Configurator<'_> {
     }
 
     fn c(&self) -> (Port, View) {
-        let view = self.problem.matrix(Of::C);
+        self.results(self.problem.matrix(Of::C))
+    }
+
+    /// An output that the epilogue stores a quad at a time.
+    fn results(&self, view: &View) -> (Port, View) {
         let bits = view.dtype.unit_bits() as u32;
-        let has_aligned_quads = bits >= 8
+        let quad_bits = bits * if self.problem.gate.is_some() { 2 } else { 4 };
+        let has_aligned_quads = quad_bits >= 32
             && self.problem.ranged[N].is_none()
             && self.problem.aligned_width(view, N, self.extents, self.window) >= 4;
         let element = match view.dtype {
-            _ if has_aligned_quads => Element::Vector(bits / 8),
+            _ if has_aligned_quads => Element::Vector(quad_bits / 32),
             _ if bits == 32 => Element::Word,
             DType::F16 if self.target().has_f16 => Element::Half,
             _ if bits == 16 && self.capabilities.features.contains(Features::SHADER_I16) => {
@@ -194,12 +203,15 @@ impl Configurator<'_> {
     fn tables(&self, wanted: impl Fn(&View) -> bool) -> impl Iterator<Item = (Port, View)> {
         let tables = (Problem::FIRST_TABLE..).zip(self.problem.tables());
         tables.filter(move |(_, view)| wanted(view)).map(|(index, view)| {
-            let (mut port, view) = match self.problem.writes(view.role) {
-                true => output(view, Element::Atomic),
-                false => self.input(view, Element::Word),
+            let (mut port, view) = match view.role {
+                role if !self.problem.writes(role) => self.input(view, Element::Word),
+                Argument::Scale(_) => output(view, Element::Atomic),
+                _ => self.results(view),
             };
             if self.gathered.contains(&index) {
                 port.binding = Binding::Gathered;
+            } else if view.source == Source::Place {
+                port.binding = Binding::Place;
             } else if view.is_from_host() {
                 port.binding = Binding::Immediate;
                 port.dtype = if view.dtype.is_integer() { DType::S32 } else { DType::F32 };

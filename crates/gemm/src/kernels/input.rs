@@ -128,6 +128,7 @@ impl<'a> Input<'a> {
                 "PIECES_INTERLEAVE",
                 pieces > 1 && dtype.blocks().is_some_and(|it| it.pieces > 1),
             )
+            .constant("HAS_HALVES_APART", self.loader.fetch == Fetch::Paired)
             .constant("IS_PERMUTED", self.port().is_permuted)
             .constant("HAS_TABLES", self.has_tables())
             .constant("HAS_ZERO_POINTS", self.has_integer_zero_points())
@@ -168,6 +169,7 @@ impl<'a> Input<'a> {
         let Some(blocks) = self.dtype().blocks() else {
             scope.include("loaders/elements.wgsl").include(match self.loader.fetch {
                 Fetch::Contiguous => "loaders/contiguous.wgsl",
+                Fetch::Paired => "loaders/paired.wgsl",
                 Fetch::Unaligned => "loaders/unaligned.wgsl",
                 Fetch::Strided => "loaders/strided.wgsl",
             });
@@ -244,6 +246,7 @@ impl<'a> Input<'a> {
     }
 
     fn is_uniform(&self, table: &Port) -> bool {
-        table.groups[self.axis()].is_multiple_of(self.loader.width)
+        let alternates = !self.loader.k_major && self.kernel.has_twin(table);
+        table.groups[self.axis()].is_multiple_of(self.loader.width) && !alternates
     }
 }

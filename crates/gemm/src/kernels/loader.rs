@@ -26,6 +26,8 @@ pub struct Loader {
 pub enum Fetch {
     /// With one aligned load, or in blocks a few wide ones.
     Contiguous,
+    /// With two aligned loads of half a vector: the gates', and the up columns' from a twin.
+    Paired,
     /// Word by word. Its elements are neighbours, and narrower than a word.
     Unaligned,
     /// Element by element, at any strides. Blocks are loaded word by word.
@@ -37,7 +39,11 @@ impl Fetch {
     pub fn without_alignment(view: &View, axis: usize) -> Self {
         let shares_words =
             view.dtype.unit_bits() < 32 && !view.dtype.is_blocks() && !view.is_permuted;
-        if shares_words && view.strides[axis] == 1 { Self::Unaligned } else { Self::Strided }
+        if shares_words && view.strides[axis] == 1 && view.groups[axis] == 1 {
+            Self::Unaligned
+        } else {
+            Self::Strided
+        }
     }
 }
 
@@ -59,6 +65,7 @@ impl Loader {
         let bytes = dtype.blocks().map_or(dtype.bytes(self.width.into()), |it| it.load_bytes());
         match self.fetch {
             Fetch::Contiguous => Element::Vector(bytes as u32 / 4),
+            Fetch::Paired => Element::Vector(bytes as u32 / 8),
             Fetch::Unaligned | Fetch::Strided => Element::Word,
         }
     }
@@ -73,8 +80,9 @@ impl Configurator<'_> {
             // Across blocks, each element takes loads of its own.
             let width = if axis == view.major_axis() { most.max(4) } else { 4 };
             // A wide load may reach past a block, but not past an operand that ends on its boundary.
-            let ends_on_load =
-                view.bytes(&self.problem.extents).is_multiple_of(blocks.load_bytes());
+            let last = self.problem.twin(view).unwrap_or(view);
+            let end = last.start * last.dtype.unit_bits() / 8 + last.bytes(&self.problem.extents);
+            let ends_on_load = end.is_multiple_of(blocks.load_bytes());
             let is_wide = width >= 16 && view.aligned && ends_on_load;
             return Loader {
                 k_major: axis == K,
@@ -88,8 +96,12 @@ impl Configurator<'_> {
         let within_groups = groups.map(power_of_two_in).filter(|&width| width >= narrowest);
         let most = within_groups.fold(most, u64::min).max(4);
         let aligned = most.min(self.problem.aligned_width(view, axis, self.extents, self.window));
+        let is_paired = axis != K && self.problem.twin(view).is_some();
         let (fetch, width) = match Fetch::without_alignment(view, axis) {
-            _ if aligned >= narrowest => (Fetch::Contiguous, aligned),
+            _ if is_paired && aligned >= 4 && view.dtype.bytes(aligned / 2) >= 4 => {
+                (Fetch::Paired, aligned)
+            }
+            _ if !is_paired && aligned >= narrowest => (Fetch::Contiguous, aligned),
             Fetch::Unaligned if most >= narrowest => (Fetch::Unaligned, most),
             _ => (Fetch::Strided, most.min(8)),
         };

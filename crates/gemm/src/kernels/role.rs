@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::describe::{Argument, MAX_OPERANDS, MAX_POST_OPS, Of};
+use crate::describe::{Argument, MAX_OPERANDS, MAX_POST_OPS, Of, PostOpFunction};
 
 /// The most ports that a kernel has: each operand, and for each input a codebook, or two more if it was copied.
 pub const MAX_PORTS: usize = MAX_OPERANDS + 4;
@@ -52,6 +52,10 @@ pub fn names(role: impl Into<Role>) -> Names {
     }
     const POST_OPS: [Names; MAX_POST_OPS] = numbered!("post");
     const CONDITIONS: [Names; MAX_POST_OPS] = numbered!("condition");
+    const FUNCTION_OPERANDS: [[Names; MAX_POST_OPS]; PostOpFunction::MAX_OPERANDS] =
+        [numbered!("first"), numbered!("second"), numbered!("third"), numbered!("fourth")];
+    const COORDINATES: [Names; 4] =
+        [named!("index_batch"), named!("index_m"), named!("index_n"), named!("index_k")];
     const MATRICES: [Names; 3] = for_each_matrix!("");
     const SCALES: [Names; 3] = for_each_matrix!("_scale");
     const ZERO_POINTS: [Names; 3] = for_each_matrix!("_zero");
@@ -66,6 +70,15 @@ pub fn names(role: impl Into<Role>) -> Names {
         Role::Operand(Argument::PostOp(index)) => POST_OPS[index],
         Role::Operand(Argument::Offset(of)) => OFFSETS[of as usize],
         Role::Operand(Argument::Condition(index)) => CONDITIONS[index],
+        Role::Operand(Argument::FunctionOperand(index, operand)) => {
+            FUNCTION_OPERANDS[operand][index]
+        }
+        Role::Operand(Argument::Coordinate(axis)) => COORDINATES[axis as usize],
+        Role::Operand(Argument::Up) => named!("b_up"),
+        Role::Operand(Argument::UpScale) => named!("b_scale_up"),
+        Role::Operand(Argument::UpZeroPoint) => named!("b_zero_up"),
+        Role::Operand(Argument::UpOffset) => named!("b_offset_up"),
+        Role::Operand(Argument::UpBias) => named!("bias_up"),
         Role::Operand(Argument::Permutation) => named!("permutation"),
         Role::Operand(Argument::Routes) => named!("routes"),
         Role::Operand(Argument::RouteWeights) => named!("route_weights"),

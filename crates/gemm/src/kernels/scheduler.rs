@@ -53,6 +53,7 @@ impl KernelConfig {
         let k_group = if is_cut { port.groups[2] } else { 0 };
         scope
             .constant("ROWS_SHARING", rows_sharing)
+            .constant("HAS_GATES_ONLY", !is_table && self.has_twin(port))
             .constant("K_GROUP", k_group)
             .include("schedulers/placement.wgsl");
     }

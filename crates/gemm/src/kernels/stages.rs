@@ -8,7 +8,7 @@ use super::input::{Converter, Input};
 use super::loader::Loader;
 use crate::describe::{Argument, Of};
 use crate::format::DType;
-use crate::problem::{Prepare, QUANTIZED_GROUP, Rewrite, Scheduler};
+use crate::problem::{Prepare, Problem, QUANTIZED_GROUP, Rewrite, Scheduler};
 
 pub const PREPARE_THREADS: u32 = 256;
 
@@ -45,9 +45,12 @@ pub enum Kind {
 
 impl Reduction {
     /// For `slices` slices of `length` partial sums each.
-    pub fn new(accumulator: DType, slices: u64, length: u64, scheduler: Scheduler) -> Self {
+    pub fn new(problem: &Problem, slices: u64, length: u64, scheduler: Scheduler) -> Self {
         // Few quads with many slices would leave the device idle with one thread each.
-        let is_shared = slices > 1024 || (slices > 8 && length < 1 << 18);
+        let is_idle = slices > 1024 || (slices > 8 && length < 1 << 18);
+        // The pairs that share a computed scale may be too many for the narrower tile.
+        let is_shared = is_idle && !(problem.computes_scales && problem.gate.is_some());
+        let accumulator = problem.accumulator_type();
         let rows = if is_shared || scheduler == Scheduler::Routed { 1 } else { 4 };
         Self { accumulator, rows, threads_per_quad: if is_shared { 16 } else { 1 } }
     }

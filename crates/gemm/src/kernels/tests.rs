@@ -92,7 +92,7 @@ fn each_value_is_packed_where_naga_puts_its_member() {
         placements: &placements,
         words: &[10, 20, 30, 40],
         batch_extents: [5, 6, 1, 1],
-        post_ops: &post_ops,
+        numbers: &post_ops.map(|op| op.numbers().unwrap_or_default()),
     };
     let mut packed = Default::default();
     pack(&config.fields(), &arguments, &mut packed);

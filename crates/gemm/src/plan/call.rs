@@ -156,7 +156,7 @@ fn check_operand<'a>(
     if !location.offset.is_multiple_of(dtype.block_len()) {
         return Err(Error::Blocks { argument, dtype, what: "offset" });
     }
-    let first = first_unit(&location, dtype);
+    let first = first_unit(&location, dtype).saturating_add(view.start);
     let span = first.saturating_mul(bits)..first.saturating_add(length).saturating_mul(bits);
     let needed = span.end.div_ceil(8) - slice.offset();
     if needed > slice.size() {
@@ -188,10 +188,12 @@ fn check_neighbours(problem: &Problem, first: &Span<'_>, second: &Span<'_>) -> R
     let allowed = apart
         || output.elements.zip(other.elements).is_some_and(
             |((view, extents), (other_view, other_extents))| {
-                let in_place =
-                    matches!((output.argument, other.argument), (Argument::C, Argument::PostOp(_)))
-                        && (view.dtype, view.strides, &output.bits)
-                            == (other_view.dtype, other_view.strides, &other.bits);
+                let in_place = matches!(
+                    (output.argument, other.argument),
+                    (Argument::C, Argument::PostOp(_) | Argument::FunctionOperand(..))
+                ) && !written(other)
+                    && (view.dtype, view.strides, &output.bits)
+                        == (other_view.dtype, other_view.strides, &other.bits);
                 in_place
                     || view.interleaves_with(
                         output.bits.start,

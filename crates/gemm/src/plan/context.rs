@@ -110,7 +110,7 @@ impl<'a> Context<'_, 'a> {
                 return Ok((buffer.slice(..), 0));
             }
         };
-        let first = first + view.offset(&window.start);
+        let first = first + view.start + view.offset(&window.start);
         let end = match view.source {
             // A line of a copy may be followed by its low term.
             Source::Scratch(_) => slice.offset() + slice.size(),

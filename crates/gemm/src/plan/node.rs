@@ -5,7 +5,7 @@ use wgemm_scratch::Registry;
 
 use super::context::Context;
 use super::stage::{Stage, Work};
-use crate::describe::{PostOp, ScratchKey};
+use crate::describe::ScratchKey;
 use crate::error::Result;
 use crate::kernels::{Body, Configurator, KernelConfig};
 use crate::problem::{Extents, K, M, N, Original, Prepare, Rewrite, STACK, View, Window, is_empty};
@@ -35,7 +35,8 @@ struct Product {
     gathered: Vec<View>,
     /// The bookings that it relies on, which a caller's grantor must cover.
     pieces: [(ScratchKey, u64); 3],
-    post_ops: Vec<PostOp>,
+    /// Those of the epilogue's nodes.
+    numbers: Vec<[f32; 2]>,
 }
 
 impl Node {
@@ -101,7 +102,7 @@ impl Node {
             picks_matrices: problem.scheduler().picks_matrices(),
             pieces,
             gathered: route.gathered.iter().map(|&index| problem.views[index]).collect(),
-            post_ops: route.staged.problem.post_ops,
+            numbers: problem.numbers(),
         };
         Ok((Self { prepares: route.staged.prepares, prepare_stages, product }, registry))
     }
@@ -194,7 +195,7 @@ impl Product {
             let gathered = context.gather(&self.gathered, &output)?;
             let work = Work {
                 factors,
-                post_ops: &self.post_ops,
+                numbers: &self.numbers,
                 gathered: &gathered,
                 slice_stride: self.slice_stride,
                 ..Work::new(&output)

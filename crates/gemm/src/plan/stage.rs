@@ -6,7 +6,7 @@ use wgpu::BufferSlice;
 use super::context::Context;
 use super::launch::Request;
 use super::sharing;
-use crate::describe::{Argument, PostOp, ScratchKey};
+use crate::describe::{Argument, ScratchKey};
 use crate::error::Result;
 use crate::kernels::{
     Arguments, Binding, Field, GATHERED, KernelConfig, MAX_PORTS, Placement, Scalars, Shareable,
@@ -50,7 +50,7 @@ pub struct Work<'a> {
     pub slice_stride: u64,
     /// Alpha, beta, and the beta of a fused `sum_ab`.
     pub factors: [f32; 3],
-    pub post_ops: &'a [PostOp],
+    pub numbers: &'a [[f32; 2]],
     /// Where each gathered operand starts in their piece, in its elements.
     pub gathered: &'a [(Argument, u64)],
     /// That of a main kernel.
@@ -68,7 +68,7 @@ impl<'a> Work<'a> {
             first_slice: 0,
             slice_stride: 0,
             factors: [1.0, 0.0, 0.0],
-            post_ops: &[],
+            numbers: &[],
             gathered: &[],
             pace: None,
         }
@@ -125,7 +125,7 @@ impl Stage {
             placements: &operands.placements,
             words: &operands.words,
             batch_extents: [3, 2, 1, 0].map(|axis| work.window.extents[axis] as u32),
-            post_ops: work.post_ops,
+            numbers: work.numbers,
         };
         let mut params = ArrayVec::new();
         pack(&self.fields, &arguments, &mut params);
@@ -154,6 +154,7 @@ impl Stage {
         for (port, view) in config.ports.iter().zip(&self.views) {
             let offset = match port.binding {
                 Binding::Immediate => 0,
+                Binding::Place => view.offset(&work.window.start),
                 Binding::Gathered => {
                     let found = work.gathered.iter().find(|(role, _)| *role == view.role);
                     // Where rows pick their matrices, it was gathered for the whole stack.

@@ -1,9 +1,10 @@
 //! Is a description sound?
 
+use super::gating::check_gating;
 use super::grouping::check_grouping;
 use super::overlap::overlaps_itself;
 use super::tables::{check_computed_scales, check_table};
-use crate::describe::{Argument, Axis, GemmDesc, MAX_POST_OPS, Matrix, Of, PostOp, Table};
+use crate::describe::{Argument, Axis, GemmDesc, Link, MAX_POST_OPS, Matrix, Of, PostOp, Table};
 use crate::error::{Error, Result, within};
 use crate::format::DType;
 
@@ -28,7 +29,7 @@ pub fn axis_in_c(desc: &GemmDesc, axis: Axis) -> Option<usize> {
 
 pub fn check(desc: &GemmDesc, max_buffer: u64) -> Result<()> {
     within("the number of post-ops", desc.post_ops.len() as u64, MAX_POST_OPS as u64)?;
-    for (argument, table) in desc.operands() {
+    for (argument, table) in desc.described_operands() {
         let matrix = table.matrix();
         if let Some(fault) = matrix.fault {
             return Err(Error::Shape { argument, reason: fault.into() });
@@ -38,34 +39,27 @@ pub fn check(desc: &GemmDesc, max_buffer: u64) -> Result<()> {
     let [a, b, c] = &desc.matrices;
     match desc.grouping {
         Some(grouping) => check_grouping(desc, grouping)?,
-        None => check_product(a, b, c)?,
+        None => check_product(desc)?,
     }
     check_blocks(Argument::A, a, COLS)?;
     check_blocks(Argument::B, b, ROWS)?;
-    for (argument, table) in desc.operands().skip(desc.matrices.len()) {
+    for (argument, table) in desc.described_operands().skip(desc.matrices.len()) {
         check_table(desc, argument, &table)?;
-        if desc.writes(argument) && argument != Argument::Sums {
+        if desc.computes_scales && argument == Argument::Scale(Of::C) {
             check_computed_scales(desc, &table)?;
         }
     }
-    for (i, op) in desc.post_ops.iter().enumerate() {
-        if let PostOp::Sum { dtype: Some(dtype), .. } = *op
-            && (dtype.is_blocks() || dtype.unit_bits() != c.dtype().unit_bits())
-        {
-            return Err(Error::Type {
-                argument: Argument::PostOp(i),
-                dtype,
-                expected: "as wide as C",
-            });
-        }
+    for (index, link) in desc.post_ops.iter().enumerate() {
+        check_post_op(desc, index, link)?;
     }
+    check_gating(desc)?;
     check_ranges(desc)?;
 
     within("K", a.shape[COLS], MAX_K)?;
     for (name, extent) in ["a batch axis"; 4].into_iter().chain(["M", "N"]).zip(c.shape) {
         within(name, extent, MAX_EXTENT)?;
     }
-    for (argument, table) in desc.operands() {
+    for (argument, table) in desc.described_operands() {
         let matrix = table.matrix();
         within(
             format_args!("the size of {argument} in bytes"),
@@ -92,7 +86,7 @@ fn check_type(desc: &GemmDesc, argument: Argument, table: &Table) -> Result<()> 
             dtype.is_minifloat() || dtype == DType::S8,
             "s8 or a float of 8 or 4 bits, to have its scales computed",
         ),
-        Argument::C => (
+        Argument::C | Argument::PostOp(_) if desc.writes(argument) => (
             is_signed_float || (dtype.is_integer() && dtype.unit_bits() >= 8),
             "a signed float, s32, s8 or u8",
         ),
@@ -114,7 +108,29 @@ fn check_type(desc: &GemmDesc, argument: Argument, table: &Table) -> Result<()> 
     if allowed { Ok(()) } else { Err(Error::Type { argument, dtype, expected }) }
 }
 
-fn check_product(a: &Matrix, b: &Matrix, c: &Matrix) -> Result<()> {
+fn check_post_op(desc: &GemmDesc, index: usize, link: &Link) -> Result<()> {
+    let (argument, c) = (Argument::PostOp(index), desc.matrices[2].dtype());
+    match *link {
+        Link::BuiltIn(PostOp::Sum { dtype: Some(dtype), .. })
+            if dtype.is_blocks() || dtype.unit_bits() != c.unit_bits() =>
+        {
+            Err(Error::Type { argument, dtype, expected: "as wide as C" })
+        }
+        Link::Function(ref function, ref operands)
+            if operands.len() != function.operand_types().len() =>
+        {
+            Err(Error::FunctionOperands {
+                index,
+                taken: function.operand_types().len(),
+                described: operands.len(),
+            })
+        }
+        _ => Ok(()),
+    }
+}
+
+fn check_product(desc: &GemmDesc) -> Result<()> {
+    let [a, b, c] = &desc.matrices;
     let ([.., m, k], [.., b_rows, n]) = (a.shape, b.shape);
     if b_rows != k {
         let reason = match b.shape() {
@@ -126,8 +142,14 @@ fn check_product(a: &Matrix, b: &Matrix, c: &Matrix) -> Result<()> {
         };
         return Err(Error::Shape { argument: Argument::B, reason });
     }
-    if c.shape[ROWS..] != [m, n] {
-        let reason = format!("it is {}×{}, but A·B is {m}×{n}", c.shape[ROWS], c.shape[COLS]);
+    if [c.shape[ROWS], desc.columns_of_b()] != [m, n] {
+        let gating = if desc.columns_of_b() == c.shape[COLS] {
+            ""
+        } else {
+            ", and the gate halves its columns"
+        };
+        let reason =
+            format!("it is {}×{}, but A·B is {m}×{n}{gating}", c.shape[ROWS], c.shape[COLS]);
         return Err(Error::Shape { argument: Argument::C, reason });
     }
     check_broadcast(Argument::A, a, Of::C, c, ROWS)?;

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::check::{COLS, ROWS};
 use super::{BATCH_AXES, Extents, K, M, Problem, lcm};
-use crate::describe::{Argument, Axis, GemmDesc, Grouping, PostOp};
+use crate::describe::{Argument, Axis, GemmDesc, Grouping, Link};
 use crate::error::{Error, Result, within};
 
 /// The axis of the stack.
@@ -124,7 +124,7 @@ pub fn check_grouping(desc: &GemmDesc, grouping: Grouping) -> Result<()> {
         within("the number of experts that a token meets", used, MAX_USED)?;
         within("the number of tokens times their experts", rows, MAX_ROUTED_ROWS)?;
     }
-    let has_sum_post_op = desc.post_ops.iter().any(|op| matches!(op, PostOp::Sum { .. }));
+    let has_sum_post_op = desc.post_ops.iter().any(Link::reads_c);
     match grouping {
         Grouping::Grouped(Axis::Batch | Axis::N) => {
             refuse(Argument::GroupEnds, "groups cut M or K")
@@ -141,9 +141,13 @@ pub fn check_grouping(desc: &GemmDesc, grouping: Grouping) -> Result<()> {
                 rows / used
             ),
         ),
-        _ if b.shape[ROWS..] != [a.shape[COLS], c.shape[COLS]] => refuse(
+        _ if b.shape[ROWS..] != [a.shape[COLS], desc.columns_of_b()] => refuse(
             Argument::B,
-            &format!("its matrices must be {}×{}, to suit A and C", a.shape[COLS], c.shape[COLS]),
+            &format!(
+                "its matrices must be {}×{}, to suit A and C",
+                a.shape[COLS],
+                desc.columns_of_b()
+            ),
         ),
         _ if desc.sums.is_some() => refuse(Argument::Sums, "a routed or grouped product has none"),
         _ if desc.ranges[Axis::Batch as usize].is_some() => {

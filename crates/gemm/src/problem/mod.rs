@@ -4,6 +4,7 @@
 //! and B, merging axes and cutting windows are then the same few lines for all operands.
 
 mod check;
+mod gating;
 mod grouping;
 mod narrowing;
 mod normalise;
@@ -23,7 +24,7 @@ pub use staging::{Prepare, REPACK_NAMES, Rewrite, Staged};
 pub use view::{Source, View};
 pub use window::{Window, longest_line};
 
-use crate::describe::{Argument, Axis, Grouping, Math, Of, PostOp};
+use crate::describe::{Argument, Axis, Gate, Grouping, Link, Math, Of};
 use crate::format::DType;
 
 /// A number for each of the seven axes.
@@ -45,7 +46,8 @@ pub struct Problem {
     pub views: Vec<View>,
     /// The second output, with the role of the matrix that it sums, in case a kernel fuses it.
     pub sums: Option<View>,
-    pub post_ops: Vec<PostOp>,
+    pub gate: Option<Gate>,
+    pub post_ops: Vec<Link>,
     pub beta: bool,
     pub math: Math,
     pub aliased: bool,
@@ -106,9 +108,14 @@ impl Problem {
         axes.flat_map(groups).fold(1, lcm)
     }
 
-    /// What one more of a call's size adds to an axis. Under routing, the size of M counts tokens.
+    /// What one more of a call's size adds to an axis. Under routing, the size of M counts tokens, and under a gate,
+    /// that of N counts pairs.
     fn step(&self, axis: usize) -> u64 {
-        if axis == M { self.used() } else { 1 }
+        match axis {
+            M => self.used(),
+            N if self.gate.is_some() => 2,
+            _ => 1,
+        }
     }
 
     /// The widest vector of `view` along `axis` that one aligned load covers, in every window of
@@ -125,7 +132,9 @@ impl Problem {
             Scheduler::GroupedK { granule } if axis == K => end | u64::from(granule),
             _ => end,
         };
-        view.aligned_width(axis, end | if size[axis] < extents[axis] { size[axis] } else { 0 })
+        let cuts = end | if size[axis] < extents[axis] { size[axis] } else { 0 };
+        View { start: self.twin(view).map_or(0, |twin| twin.start), ..*view }
+            .aligned_width(axis, cuts)
     }
 
     /// Whether sums are exact integers.
@@ -141,18 +150,29 @@ impl Problem {
 
     /// Whether a call writes to this operand.
     pub fn writes(&self, argument: Argument) -> bool {
-        matches!(argument, Argument::C | Argument::Sums | Argument::Scratch)
-            || (self.computes_scales && argument == Argument::Scale(Of::C))
+        match argument {
+            Argument::C | Argument::Sums | Argument::Scratch => true,
+            Argument::Scale(Of::C) => self.computes_scales,
+            Argument::PostOp(index) => self.post_ops[index].stores(),
+            _ => false,
+        }
     }
 
     pub fn reads_c(&self) -> bool {
-        self.beta || self.post_ops.iter().any(|op| matches!(op, PostOp::Sum { .. }))
+        self.beta || self.post_ops.iter().any(Link::reads_c)
     }
 
-    /// The most operands in the caller's buffers that one kernel may bind as writable.
+    /// The numbers of each post-op, and after them the gate's.
+    pub fn numbers(&self) -> Vec<[f32; 2]> {
+        let all = self.post_ops.iter().map(Link::numbers).chain(self.gate.map(Gate::numbers));
+        all.map(Option::unwrap_or_default).collect()
+    }
+
+    /// The most operands in the caller's buffers that one kernel may bind as writable, and so may have to bind as one.
     pub fn writable_operands(&self) -> usize {
         let in_buffers = self.views.iter().filter(|view| matches!(view.source, Source::Buffer(_)));
-        let writable = in_buffers.filter(|view| self.aliased || self.writes(view.role));
+        let writable =
+            in_buffers.filter(|view| self.aliased || self.writes(view.role) || view.start > 0);
         usize::from(self.sums.is_some()) + writable.count()
     }
 

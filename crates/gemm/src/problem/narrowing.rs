@@ -43,8 +43,9 @@ impl Problem {
             DType::F32 if self.math == Math::Split => 2,
             _ => u32::from(view.role == activations.role && can_copy(view)),
         });
+        let copies_twins = terms[1] > 0 && self.twin(&inputs[1]).is_some();
         // A group along K could start anywhere in a copy, whose loads must be aligned.
-        (terms != [0; 2] && !self.scheduler().cuts_k()).then_some(terms)
+        (terms != [0; 2] && !self.scheduler().cuts_k() && !copies_twins).then_some(terms)
     }
 
     pub fn has_copies(&self) -> bool {

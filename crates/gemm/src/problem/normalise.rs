@@ -2,7 +2,7 @@
 
 use super::check::{COLS, MAX_EXTENT, ROWS, axis_in_c, block_axis, check};
 use super::{BATCH_AXES, K, M, N, Problem, Source, View};
-use crate::describe::{Argument, Axis, GemmDesc, Matrix, Of, Sums, Table};
+use crate::describe::{Argument, Axis, GemmDesc, Link, Matrix, Of, Sums, Table};
 use crate::error::Result;
 use crate::format::DType;
 
@@ -35,15 +35,15 @@ impl Problem {
                 ..view((summed, output.into()))
             }
         });
-        Self {
+        let operands =
+            desc.described_operands().filter(|(argument, _)| *argument != Argument::Sums);
+        let coordinates = desc.post_ops.iter().any(Link::takes_position).then(|| coordinates(desc));
+        let mut problem = Self {
             extents,
             ranged,
-            views: desc
-                .operands()
-                .filter(|(argument, _)| *argument != Argument::Sums)
-                .map(view)
-                .collect(),
+            views: operands.map(view).chain(coordinates.into_iter().flatten()).collect(),
             sums,
+            gate: desc.gating.map(|(gate, _)| gate),
             post_ops: desc.post_ops.clone(),
             beta: desc.beta,
             math: desc.math,
@@ -56,7 +56,11 @@ impl Problem {
             must_defer_epilogue: false,
             grouping: desc.grouping,
             sorts_rows: false,
+        };
+        if let Some(layout) = desc.gate_layout() {
+            problem.pair_columns(desc, layout);
         }
+        problem
     }
 
     fn of_sums(desc: &GemmDesc, sums: Sums, output: Matrix) -> Self {
@@ -122,8 +126,8 @@ impl Problem {
             Some(weights) => weights == Of::A,
             None => row_stride < col_stride,
         };
-        // Scales are computed along the rows of C.
-        if gains && !self.invariant && !self.computes_scales {
+        // Scales are computed along the rows of C, and gated pairs lie along them.
+        if gains && !self.invariant && !self.computes_scales && self.gate.is_none() {
             self.transpose();
         }
         self
@@ -173,13 +177,31 @@ impl Problem {
     }
 }
 
+/// Tables whose entries' places are the row, the column and the matrix of a result. They follow it through
+/// merged axes, transposes and windows, as any table does.
+fn coordinates(desc: &GemmDesc) -> [View; 3] {
+    let shape = desc.results().shape;
+    let mut numbers_matrices = [0; 6];
+    numbers_matrices[..ROWS].copy_from_slice(Matrix::new(DType::S32, &shape[..ROWS]).strides());
+    let tables = [
+        (Axis::M, [0, 0, 0, 0, 1, 0]),
+        (Axis::N, [0, 0, 0, 0, 0, 1]),
+        (Axis::Batch, numbers_matrices),
+    ];
+    tables.map(|(axis, strides)| {
+        let table = Matrix::strided(DType::S32, shape, strides).into();
+        View { source: Source::Place, ..described_view(desc, Argument::Coordinate(axis), &table) }
+    })
+}
+
 fn described_view(desc: &GemmDesc, role: Argument, table: &Table) -> View {
     let (matrix, of) = (table.matrix(), role.owner());
     let dtype = matrix.dtype();
     let source =
         if matches!(table, Table::Host(_)) { Source::Host(role) } else { Source::Buffer(role) };
+    let is_stored = matches!(role, Argument::PostOp(_)) && desc.writes(role);
     let mut view = View {
-        aligned: role == Argument::Matrix(of) && !desc.unaligned[of as usize],
+        aligned: (role == Argument::Matrix(of) || is_stored) && !desc.unaligned[of as usize],
         may_end_short: matches!(table, Table::Groups(..)),
         precedes_offset: role == Argument::Scale(of) && desc.has(Argument::Offset(of)),
         is_permuted: role == Argument::A && desc.has(Argument::Permutation),
@@ -194,6 +216,8 @@ fn described_view(desc: &GemmDesc, role: Argument, table: &Table) -> View {
     let is_of_matrix = role == Argument::Matrix(of) || role.is_grouped() || of != Of::C;
     let owner = if is_of_matrix { desc.matrices[of as usize] } else { desc.results() };
     let [rows, columns] = table.groups(&owner);
+    // A bias may have twice the columns of a gated C, but only tables of a matrix have groups.
+    let columns = if role.is_grouped() { columns } else { 1 };
     // Under routing, a matrix may have one row for all of a token's.
     let rows = if of == Of::B {
         rows

@@ -186,7 +186,8 @@ impl Staged {
                 view.aligned_width(along, problem.extents[along]) == view.dtype.widest_vector();
             // The width of a vector decides how its scales are applied and watched.
             let is_fixed = problem.invariant && problem.loop_tables(of).next().is_some();
-            if wide || is_fixed || view.dtype.is_blocks() || view.strides == [0; 7] {
+            let is_in_one_piece = problem.twin(view).is_none() && view.strides != [0; 7];
+            if wide || is_fixed || view.dtype.is_blocks() || !is_in_one_piece {
                 return None;
             }
             prepares.push(Prepare::new(view, view.dtype, extents, k_major));

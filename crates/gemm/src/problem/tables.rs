@@ -18,6 +18,14 @@ pub fn check_table(desc: &GemmDesc, argument: Argument, table: &Table) -> Result
         }
         _ if argument.is_grouped() => return check_groups(argument, table, owner),
         Argument::Permutation => return Ok(()),
+        Argument::PostOp(_) if desc.writes(argument) => {
+            return check_stored(desc, argument, matrix);
+        }
+        Argument::Bias => {
+            let mut sums = desc.results();
+            sums.shape[COLS] = desc.columns_of_b();
+            return check_broadcast(argument, matrix, of, &sums, 6);
+        }
         _ => return check_broadcast(argument, matrix, of, &desc.results(), 6),
     };
     Err(Error::Shape { argument, reason: refusal.into() })
@@ -33,6 +41,25 @@ pub fn check_computed_scales(desc: &GemmDesc, table: &Table) -> Result<()> {
         return Ok(());
     };
     Err(Error::Shape { argument: Argument::Scale(Of::C), reason })
+}
+
+/// The output of a post-op has an element for each result. Rows that pick their matrices need no axis for those.
+fn check_stored(desc: &GemmDesc, argument: Argument, output: &Matrix) -> Result<()> {
+    let results = desc.results();
+    let expected = if desc.picks_matrices() {
+        Matrix::new(results.dtype(), &results.shape[ROWS..])
+    } else {
+        results
+    };
+    if output.shape == expected.shape {
+        return Ok(());
+    }
+    let reason = format!(
+        "it is {:?}, but the values that it stores are {:?}",
+        output.shape(),
+        expected.shape()
+    );
+    Err(Error::Shape { argument, reason })
 }
 
 fn check_sums(desc: &GemmDesc, output: &Matrix) -> Result<()> {

@@ -10,6 +10,8 @@ pub struct View {
     pub role: Argument,
     pub source: Source,
     pub dtype: DType,
+    /// The units from the start of its source to its own.
+    pub start: u64,
     /// In [`DType::unit_bits`]; zero on every axis along which it does not vary.
     pub strides: Extents,
     /// How many neighbours along each axis share an entry, or a block.
@@ -32,6 +34,8 @@ pub enum Source {
     Host(Argument),
     /// Written by an earlier stage, with lines padded to whole loads.
     Scratch(ScratchKey),
+    /// Nothing is stored: an entry's place is its value.
+    Place,
     /// The plan's constant 1.
     One,
     Codebook {
@@ -47,6 +51,7 @@ impl View {
             role,
             source,
             dtype,
+            start: 0,
             strides: [0; 7],
             groups: [1; 7],
             aligned: true,
@@ -80,7 +85,7 @@ impl View {
     pub fn argument(&self) -> Option<Argument> {
         match self.source {
             Source::Buffer(argument) | Source::Host(argument) => Some(argument),
-            Source::Scratch(_) | Source::One | Source::Codebook { .. } => None,
+            Source::Scratch(_) | Source::Place | Source::One | Source::Codebook { .. } => None,
         }
     }
 
@@ -102,9 +107,14 @@ impl View {
         matches!(self.source, Source::Host(_))
     }
 
+    /// Whether it lies in a buffer.
+    pub fn is_bound(&self) -> bool {
+        !matches!(self.source, Source::Host(_) | Source::Place)
+    }
+
     /// Whether the main loop reads it. Scales that are constant along K wait for the epilogue.
     pub fn in_main_loop(&self) -> bool {
-        match self.role {
+        match self.role.gate() {
             Argument::Matrix(of) | Argument::ZeroPoint(of) | Argument::Offset(of) => of != Of::C,
             Argument::Permutation | Argument::Routes | Argument::GroupEnds => true,
             _ => self.strides[K] != 0 || self.precedes_offset,
@@ -116,7 +126,7 @@ impl View {
         let [outer, k] = self.axes().map(|axis| self.strides[axis]);
         match self.dtype.is_blocks() {
             _ if self.has_picked_rows => true,
-            true => self.groups[self.axes()[0]] == 1,
+            true => self.groups[self.axes()[0]] < self.dtype.block_len(),
             false => outer == 0 || if k == 0 { outer != 1 } else { k <= outer },
         }
     }
@@ -160,12 +170,15 @@ impl View {
     }
 
     /// The widest vector along `axis` that one aligned load or store covers everywhere, in elements.
-    /// `cuts` is the bitwise OR of the places where that axis ends or is cut.
+    /// `cuts` is the bitwise OR of the places where that axis ends or is cut. An element that a gated pair
+    /// shares counts as two.
     pub fn aligned_width(&self, axis: usize, cuts: u64) -> u64 {
         if !self.aligned || self.strides[axis] != 1 || self.dtype.is_blocks() || self.is_permuted {
             return 1;
         }
         let others = (0..7).filter(|&other| other != axis).map(|other| self.strides[other]);
-        power_of_two_in(others.fold(self.dtype.widest_vector() | cuts, |all, stride| all | stride))
+        let (sharing, widest) = (self.groups[axis], self.dtype.widest_vector());
+        let ends = others.fold(widest | self.start | (cuts / sharing), |all, stride| all | stride);
+        (power_of_two_in(ends) * sharing).min(widest)
     }
 }

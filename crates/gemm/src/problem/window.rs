@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Extents, K, M, Problem, STACK, View, gcd, lcm};
+use super::{Extents, K, Problem, STACK, View, gcd, lcm};
 use crate::describe::Argument;
 use crate::error::{Error, Result};
 
@@ -56,7 +56,7 @@ impl Problem {
         let mut size = *extents;
         loop {
             let bytes = |view: &&View| view.bytes(&self.bound_part(view, &size));
-            let in_buffers = self.views.iter().filter(|view| !view.is_from_host());
+            let in_buffers = self.views.iter().filter(|view| view.is_bound());
             let too_large =
                 in_buffers.max_by_key(bytes).filter(|view| bytes(view) > room).or_else(|| {
                     let largest = gathered.iter().map(|&i| &self.views[i]).max_by_key(bytes);
@@ -111,11 +111,10 @@ impl Problem {
     }
 
     /// About half of `length`, such that no window holds part of one group and part of another.
-    /// Blocks, tokens, groups whose scale is computed and a K that is permuted are never cut.
+    /// Blocks, tokens, gated pairs, groups whose scale is computed and a K that is permuted are never cut.
     fn shorter(&self, axis: usize, length: u64) -> Option<u64> {
         let groups = || self.views.iter().filter_map(|view| view.group(axis));
-        let token = if axis == M { self.used() } else { 1 };
-        let whole_groups = groups().fold(token, lcm);
+        let whole_groups = groups().fold(self.step(axis), lcm);
         let granules = [lcm(whole_groups, GRANULE), whole_groups].into_iter();
         let mut halves =
             granules.filter_map(|granule| length.div_ceil(2).checked_next_multiple_of(granule));
@@ -127,7 +126,7 @@ impl Problem {
             role if view.dtype.is_blocks() || self.writes(role) => view.groups[axis],
             _ => 1,
         };
-        let block = self.views.iter().map(uncut).fold(token, lcm);
+        let block = self.views.iter().map(uncut).fold(self.step(axis), lcm);
         let lines_up = |shorter: u64| {
             groups().all(|it| shorter.is_multiple_of(it) || it.is_multiple_of(shorter))
         };

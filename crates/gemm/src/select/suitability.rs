@@ -75,7 +75,7 @@ pub fn adjusted(
     let [of_a, of_b] = [Of::A, Of::B].map(|of| {
         let slowdown = |strided: bool| entry.payload.slowdown(&reading(of, strided));
         match fetches[of as usize] {
-            Fetch::Contiguous => slowdown(false),
+            Fetch::Contiguous | Fetch::Paired => slowdown(false),
             Fetch::Unaligned => 0.6 * slowdown(false) + 0.4 * slowdown(true),
             Fetch::Strided => slowdown(true),
         }

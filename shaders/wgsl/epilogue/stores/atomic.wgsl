@@ -9,7 +9,7 @@ fn store_quad(tile: Tile, at: vec2u, bits: vec4u) {
     var pending = vec2u(MASK, bits.x) << vec2u(shifts.x);
     #pragma unroll
     for (var i = 1u; i < 4u; i++) {
-        if at.y + i < tile.bounds.y {
+        if i % LANES_SHARING == 0u && at.y + i < tile.bounds.y {
             if words[i] != words[i - 1u] {
                 store_masked(words[i - 1u], pending.x, pending.y);
                 pending = vec2u();

@@ -4,7 +4,7 @@ fn store_quad(tile: Tile, at: vec2u, bits: vec4u) {
     let index = indices(tile, at);
     #pragma unroll
     for (var i = 0u; i < 4u; i++) {
-        if at.y + i < tile.bounds.y {
+        if i % LANES_SHARING == 0u && at.y + i < tile.bounds.y {
             store(index[i], vec4u(bits[i]));
         }
     }

@@ -22,6 +22,15 @@ fn in_pass(at: vec2u) -> vec2u {
     return vec2u(at.x, k);
 }
 
+// Where the vectors do not divide evenly, some threads' last one is spare.
+fn is_in_block(i: u32) -> bool {
+    if VECTORS < STAGERS || VECTORS % STAGERS == 0u {
+        return true;
+    } else {
+        return i < VECTORS / STAGERS || stager() < VECTORS % STAGERS;
+    }
+}
+
 // Decodes and stores the quads that belong to pass `turn`.
 fn store_staged(tile: Tile, staged: Staged, buffer: u32, turn: u32, k_guard: bool) {
     if VECTORS >= STAGERS || stager() < VECTORS {
@@ -43,7 +52,7 @@ fn store_staged(tile: Tile, staged: Staged, buffer: u32, turn: u32, k_guard: boo
             for (var q = 0u; q < VECTOR_WIDTH / 4u; q++) {
                 // The shift is a constant. It costs no register, and the compiler sees which stores to merge.
                 let shift = vector_start(i * STAGERS) + 4u * q * ALONG;
-                if (start.y | shift.y) / 4u % PASSES == turn {
+                if is_in_block(i) && (start.y | shift.y) / 4u % PASSES == turn {
                     let index = first + shared_index(0u, in_pass(shift));
                     if HAS_LEVELS {
                         store_shared(index, early[q]);

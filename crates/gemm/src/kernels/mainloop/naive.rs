@@ -16,7 +16,8 @@ use crate::problem::Problem;
 #[derive(Debug)]
 pub struct Naive;
 
-const TILE: [u32; 3] = [8, 32, 4];
+/// It is as wide as the gated pairs that may share a computed scale.
+const TILE: [u32; 3] = [4, 64, 4];
 
 impl MainLoop for Naive {
     fn name(&self) -> String {

@@ -312,7 +312,7 @@ fn bindings_beside_views(problem: &Problem) -> usize {
 
 /// The smallest of the epilogue's operands, as many as must share a binding.
 fn gathered(problem: &Problem, extents: &Extents, bindings: usize) -> Result<Vec<usize>> {
-    let bound = || (0..problem.views.len()).filter(|&i| !problem.views[i].is_from_host());
+    let bound = || (0..problem.views.len()).filter(|&i| problem.views[i].is_bound());
     let needed = bound().count();
     if needed <= bindings {
         return Ok(Vec::new());

@@ -1,0 +1,41 @@
+// An operand of a gated product may have only the gates' columns, which are the product's even ones. Its twin,
+// `up`, then has the odd ones, at the same strides. A loader says which it wants, and then sees one operand.
+
+var<private> wants_twin: bool;
+
+fn choose_column(column: u32) {
+    if HAS_TWIN {
+        wants_twin = column % 2u == 1u;
+    }
+}
+
+fn chosen_view() -> View {
+    var chosen = view();
+    if HAS_TWIN {
+        chosen.offset = select(chosen.offset, up_view().offset, wants_twin);
+    }
+    return chosen;
+}
+
+fn load(index: u32) -> vec4u {
+    if HAS_TWIN {
+        var words: vec4u;
+        if wants_twin {
+            words = up_load_alone(index);
+        } else {
+            words = load_alone(index);
+        }
+        return words;
+    } else {
+        return load_alone(index);
+    }
+}
+
+// `index` counts words, whatever the binding's element is.
+fn load_word(index: u32) -> u32 {
+    if HAS_TWIN || HAS_HOSTS || WORDS == 1u {
+        return load(index / WORDS)[index % WORDS];
+    } else {
+        return binding[index / WORDS][index % WORDS];
+    }
+}
