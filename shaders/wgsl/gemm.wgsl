@@ -16,11 +16,12 @@ fn run(workgroup_number: u32) {
     if HAS_LEVELS {
         share_levels();
     }
-    let tile = schedule(workgroup_number);
-    if tile.exists {
+    let sizes = sizes_of_call();
+    let tile = schedule(workgroup_number, sizes);
+    if tile.exists && (!READS_SIZES || sizes.batches != 0u) {
         if ROWS_SUMMED != 0u {
             run_summed(tile);
-        } else if CUTS_K {
+        } else if K_MAY_BE_EMPTY {
             run_unless_empty(tile);
         } else if GUARDED {
             run_guarded(tile);
@@ -33,7 +34,7 @@ fn run(workgroup_number: u32) {
 
 // With no terms there is nothing that a loader may read, and the accumulators are still zero.
 fn run_unless_empty(tile: Tile) {
-    let is_empty = tile.k_begin >= tile.k_end;
+    let is_empty = !has_terms(tile);
     if !is_empty {
         if GUARDED {
             run_guarded(tile);

@@ -62,6 +62,14 @@ pub enum Error {
     Undeclared { cause: String, option: &'static str },
     #[error("{axis:?} {reason}")]
     Size { axis: Axis, reason: String },
+    #[error("the call was bound at one size: bind it with `Plan::bind_resizable`")]
+    NotResizable,
+    #[error(
+        "the scratch is a registry that this plan was not nested in: plan with `Engine::plan_nested`"
+    )]
+    NotNested,
+    #[error("the step is not one of this sequence's")]
+    UnknownStep,
     #[error("{argument} is {value}, which is outside the range of {dtype}")]
     HostValue { argument: Argument, value: i32, dtype: DType },
     #[error("{argument} needs {needed} bytes, but its buffer has {available}")]

@@ -19,15 +19,15 @@ mod weights;
 pub use capabilities::{Capabilities, HlslCompiler, recommend};
 pub use describe::{
     Activation, Argument, Axis, BinaryOp, FunctionError, Gate, GateLayout, GemmArgs, GemmDesc,
-    Location, MAX_POST_OPS, Math, Matrix, Of, PostOp, PostOpFunction, Scratch, ScratchKey, Sums,
-    Table,
+    Location, MAX_POST_OPS, Math, Matrix, Of, ParentGrantor, PostOp, PostOpFunction, Scratch,
+    ScratchKey, Sums, Table,
 };
 pub use engine::{Engine, EngineOptions, View};
 pub use error::{Error, Result};
 pub use file::FileError;
 pub use format::DType;
 pub use host::{Element, HostMatrix};
-pub use plan::{BoundGemm, Launch, Outline, Parts, Plan};
+pub use plan::{BoundGemm, Launch, Outline, Parts, Plan, Record, Sequence, Step};
 pub use select::{Planner, Preferences, Profile};
 pub use tune::{Measurement, Stopwatch};
 pub use weights::{Awq, Gptq, LinearWeights, Quantized};

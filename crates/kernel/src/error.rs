@@ -42,6 +42,12 @@ pub enum LaunchError {
         "`{written}` is written and `{read}` is read-only, so they cannot share a buffer: declare both `read_write`"
     )]
     Conflict { written: String, read: String },
+    #[error(
+        "`{written}` is written, so it cannot share a buffer with the grid of an indirect launch"
+    )]
+    GridWritten { written: String },
+    #[error("argument `{name}` is a buffer, and only scalars can change once a launch is bound")]
+    NotScalar { name: String },
     #[error("a range of {workgroups} workgroups is more than a dispatch can number")]
     Range { workgroups: u64 },
     #[error(

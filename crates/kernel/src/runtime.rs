@@ -7,6 +7,7 @@ use futures_channel::oneshot;
 use parking_lot::Mutex;
 use wgpu::BufferUsages;
 
+use crate::check::GRID_BYTES;
 use crate::quota::{self, Lease};
 use crate::{DeviceError, LaunchError};
 
@@ -28,6 +29,8 @@ struct Shared {
     uniforms: Mutex<Option<(wgpu::Buffer, u64)>>,
 }
 
+const STORAGE_USAGE: BufferUsages =
+    BufferUsages::STORAGE.union(BufferUsages::COPY_SRC).union(BufferUsages::COPY_DST);
 const UNIFORM_CHUNK: u64 = 64 << 10;
 
 impl Runtime {
@@ -62,7 +65,13 @@ impl Runtime {
 
     /// Makes a zeroed storage buffer of at least `size` bytes, which can be copied to and from.
     pub fn storage(&self, size: u64) -> Result<wgpu::Buffer, DeviceError> {
-        self.buffer(size, BufferUsages::STORAGE | BufferUsages::COPY_SRC | BufferUsages::COPY_DST)
+        self.buffer(size, STORAGE_USAGE)
+    }
+
+    /// Makes such a buffer for the grid of [`Kernel::bind_indirect`](crate::Kernel::bind_indirect), which an earlier
+    /// kernel can write.
+    pub fn grid_buffer(&self) -> Result<wgpu::Buffer, DeviceError> {
+        self.buffer(GRID_BYTES, STORAGE_USAGE | BufferUsages::INDIRECT)
     }
 
     /// Makes a buffer as [`Self::storage`] does, which starts with `data`.

@@ -1,5 +1,6 @@
-// An operand of a gated product may have only the gates' columns, which are the product's even ones. Its twin,
-// `up`, then has the odd ones, at the same strides. A loader says which it wants, and then sees one operand.
+// An operand of a gated product may have only the gates' columns, which are the product's even ones. Its twin
+// then has the odd ones, at the same strides. That lies further on in the same binding, or if TWIN_IS_APART, it is
+// the operand `up`. A loader says which column it wants, and then sees one operand.
 
 var<private> wants_twin: bool;
 
@@ -11,14 +12,16 @@ fn choose_column(column: u32) {
 
 fn chosen_view() -> View {
     var chosen = view();
-    if HAS_TWIN {
+    if TWIN_IS_APART {
         chosen.offset = select(chosen.offset, up_view().offset, wants_twin);
+    } else if HAS_TWIN {
+        chosen.offset += select(0u, twin_distance(), wants_twin);
     }
     return chosen;
 }
 
 fn load(index: u32) -> vec4u {
-    if HAS_TWIN {
+    if TWIN_IS_APART {
         var words: vec4u;
         if wants_twin {
             words = up_load_alone(index);
@@ -33,7 +36,7 @@ fn load(index: u32) -> vec4u {
 
 // `index` counts words, whatever the binding's element is.
 fn load_word(index: u32) -> u32 {
-    if HAS_TWIN || HAS_HOSTS || WORDS == 1u {
+    if TWIN_IS_APART || HAS_HOSTS || WORDS == 1u {
         return load(index / WORDS)[index % WORDS];
     } else {
         return binding[index / WORDS][index % WORDS];

@@ -9,10 +9,12 @@ fn run_summed(token: Tile) {
     let at = select(NOWHERE, token.corner + in_tile, in_tile.x == 0u);
     var total = vec4f();
     for (var row = token.corner.x; row < token.bounds.x; row++) {
-        let tile = routed(token, row);
+        let tile = routed(token, row, token.bounds.x);
         if tile.exists {
             accumulator = vec4<Accumulator>();
-            accumulate(tile);
+            if !K_MAY_BE_EMPTY || has_terms(tile) {
+                accumulate(tile);
+            }
             let sum = take_round(tile, 0u)[0];
             if is_in_bounds(token, at) {
                 total += bitcast<vec4f>(apply_nodes(sum, fetch_inputs(tile, vec2u(row, at.y))));

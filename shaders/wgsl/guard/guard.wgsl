@@ -144,6 +144,12 @@ fn fetch_row_ranges(tile: Tile) {
 
 // Undoes the scales in quad `i` of a round, and doubts it if the losses could show in it.
 fn unscale(tile: Tile, round: u32, i: u32, sum: vec4f) -> vec4f {
+    if K_MAY_BE_EMPTY {
+        // Nothing was scaled, and no redo would follow a doubt.
+        if !has_terms(tile) {
+            return sum;
+        }
+    }
     let at = tile.corner + place(round, i);
     var row: LineRange;
     if A_IS_COPIED {

@@ -63,6 +63,8 @@ fn fetch(tile: Tile, request: Request) -> Vector {
         vector.valid = select(0u, VECTOR_WIDTH, at.y < tile.k_end);
     }
     if HAS_TWIN {
+        // Past the edge a column stays odd or even, so that the compiler may know which.
+        vector.span.first.x = (vector.span.first.x & ~1u) | (at.x % 2u);
         choose_column(at.x);
     }
     vector.data = fetch_data(tile, request, vector.span);
@@ -99,7 +101,11 @@ fn piece_of(q: u32) -> u32 {
 
 // Element `i` of a vector, as (outer, k).
 fn position(span: Span, i: u32) -> vec2u {
-    return min(span.first + i * ALONG, span.limit);
+    if HAS_TWIN && K_MAJOR {
+        return vec2u(span.first.x, min(span.first.y + i, span.limit.y));
+    } else {
+        return min(span.first + i * ALONG, span.limit);
+    }
 }
 
 // The same, as the (m, n, k) at which its scale and zero point are read.

@@ -10,39 +10,40 @@
 var<workgroup> shared_rows_and_group: vec4u;
 var<workgroup> listed_rows: array<u32, TILE_M>;
 
-fn is_by_rows() -> bool {
-    return params.m <= params.m / TILE_M + params.batches;
+// `m` is the count of all rows, here and below.
+fn is_by_rows(m: u32) -> bool {
+    return m <= m / TILE_M + params.batches;
 }
 
 // The first slot of a group that starts at this row.
-fn first_slot(group: u32, row: u32) -> u32 {
-    return select(row / TILE_M + group, row, is_by_rows());
+fn first_slot(group: u32, row: u32, m: u32) -> u32 {
+    return select(row / TILE_M + group, row, is_by_rows(m));
 }
 
 // The last group that starts no later than a slot, by bisection. Every thread takes the same steps, since FXC
 // allows no barrier under a condition that threads have found together.
-fn group_of(slot: u32) -> u32 {
+fn group_of(slot: u32, m: u32) -> u32 {
     var group = 0u;
     for (var count = params.batches; count > 1u; count -= count / 2u) {
         let later = group + count / 2u;
-        group = select(group, later, first_slot(later, group_range(later, params.m).x) <= slot);
+        group = select(group, later, first_slot(later, group_range(later, m).x, m) <= slot);
     }
     return group;
 }
 
 // The rows of a group's tile in a slot. There may be none.
-fn rows_in_slot(group: u32, slot: u32) -> vec2u {
-    let rows = group_range(group, params.m);
-    let rows_per_slot = select(TILE_M, 1u, is_by_rows());
-    let skipped = min(slot - first_slot(group, rows.x), params.m / rows_per_slot + 1u) * rows_per_slot;
+fn rows_in_slot(group: u32, slot: u32, m: u32) -> vec2u {
+    let rows = group_range(group, m);
+    let rows_per_slot = select(TILE_M, 1u, is_by_rows(m));
+    let skipped = min(slot - first_slot(group, rows.x, m), m / rows_per_slot + 1u) * rows_per_slot;
     let is_used = skipped % TILE_M == 0u && skipped < rows.y - rows.x;
     return select(vec2u(), vec2u(rows.x + skipped, min(rows.x + skipped + TILE_M, rows.y)), is_used);
 }
 
-fn schedule(workgroup_number: u32) -> Tile {
-    let slot = slot_of(workgroup_number);
-    let group = group_of(slot.number);
-    let rows = rows_in_slot(group, slot.number);
+fn schedule(workgroup_number: u32, sizes: Sizes) -> Tile {
+    let slot = slot_of(workgroup_number, sizes);
+    let group = group_of(slot.number, sizes.m);
+    let rows = rows_in_slot(group, slot.number, sizes.m);
     if GATHERS_ROWS {
         for (var i = thread; i < rows.y - rows.x; i += THREADS) {
             listed_rows[i] = group_ends_load(group_ends_view().offset + params.matrices + rows.x + i).x;

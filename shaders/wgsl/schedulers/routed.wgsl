@@ -3,20 +3,20 @@
 
 var<workgroup> shared_route: vec4u;
 
-fn schedule(workgroup_number: u32) -> Tile {
-    let slot = slot_of(workgroup_number);
+fn schedule(workgroup_number: u32, sizes: Sizes) -> Tile {
+    let slot = slot_of(workgroup_number, sizes);
     if ROWS_SUMMED == 0u {
-        return routed(slot.tile, slot.number);
+        return routed(slot.tile, slot.number, sizes.m);
     } else {
-        return with_rows(slot.tile, vec2u(slot.number * ROWS_SUMMED, min((slot.number + 1u) * ROWS_SUMMED, params.m)), 0u);
+        return with_rows(slot.tile, vec2u(slot.number * ROWS_SUMMED, min((slot.number + 1u) * ROWS_SUMMED, sizes.m)), 0u);
     }
 }
 
-// The tile of one row. It does not exist if its route names no matrix of this window.
-fn routed(tile: Tile, row: u32) -> Tile {
+// The tile of one row, of `rows`. It does not exist if its route names no matrix of this window.
+fn routed(tile: Tile, row: u32, rows: u32) -> Tile {
     if thread == 0u {
-        shared_route = routes_load(routes_view().offset + min(row, params.m - 1u));
+        shared_route = routes_load(routes_view().offset + min(row, rows - 1u));
     }
     let matrix = workgroupUniformLoad(&shared_route).x - params.first_matrix;
-    return with_rows(tile, vec2u(row, min(row + 1u, params.m)), matrix);
+    return with_rows(tile, vec2u(row, min(row + 1u, rows)), matrix);
 }

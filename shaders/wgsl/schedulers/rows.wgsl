@@ -7,16 +7,16 @@ struct Slot {
     tile: Tile,
 }
 
-fn slot_of(workgroup_number: u32) -> Slot {
-    let column = divide(workgroup_number, (params.n + TILE_N - 1u) / TILE_N);
-    let slot_and_slice = divide(column.x, params.slices);
+fn slot_of(workgroup_number: u32, sizes: Sizes) -> Slot {
+    let column = divide(workgroup_number, tiles_of(sizes).y);
+    let slot_and_slice = divide(column.x, sizes.slices);
 
     var tile: Tile;
     tile.corner.y = column.y * TILE_N;
-    tile.bounds = vec3u(0u, params.n, params.k);
+    tile.bounds = vec3u(0u, sizes.n, sizes.k);
     tile.slice = slot_and_slice.y;
-    tile.k_begin = tile.slice * params.k0;
-    tile.k_end = min(tile.k_begin + params.k0, params.k);
+    tile.k_begin = tile.slice * sizes.k0;
+    tile.k_end = min(tile.k_begin + sizes.k0, sizes.k);
     return Slot(slot_and_slice.x, tile);
 }
 

@@ -1,7 +1,7 @@
 // What a scheduler gives a workgroup. Loaders and stores take their bases and bounds from this, and
 // never from the sizes in `params`.
 //
-// A scheduler supplies `fn schedule(workgroup) -> Tile`. If it GATHERS_ROWS, a tile's rows are places in a list,
+// A scheduler supplies `fn schedule(workgroup, sizes) -> Tile`. If it GATHERS_ROWS, a tile's rows are places in a list,
 // and it also supplies `fn listed_row(tile, m) -> u32`.
 //
 // Each of its workgroup variables takes a multiple of 16 bytes. NVIDIA's driver lays them out ahead of the main
@@ -54,6 +54,10 @@ fn batch_position(index: u32) -> vec4u {
     } else {
         return vec4u(index, 0u, 0u, 0u);
     }
+}
+
+fn has_terms(tile: Tile) -> bool {
+    return tile.k_begin < tile.k_end;
 }
 
 fn is_in_bounds(tile: Tile, at: vec2u) -> bool {

@@ -18,7 +18,7 @@ fn line_start(tile: Tile, line: u32, width: u32) -> u32 {
 }
 
 fn run(workgroup_number: u32) {
-    let tile = schedule(workgroup_number);
+    let tile = schedule(workgroup_number, sizes_of_call());
     if tile.exists {
         prepare(tile, tile.corner.x + grid_place().x);
     }

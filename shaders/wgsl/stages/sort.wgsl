@@ -22,9 +22,9 @@ fn add_up_counts() {
     workgroupBarrier();
 }
 
-fn sort(matrix: u32) {
-    let length = (params.m + THREADS - 1u) / THREADS;
-    let stretch = min(vec2u(thread, thread + 1u) * length, vec2u(params.m));
+fn sort(matrix: u32, rows: u32) {
+    let length = (rows + THREADS - 1u) / THREADS;
+    let stretch = min(vec2u(thread, thread + 1u) * length, vec2u(rows));
     var own = vec2u();
     for (var row = stretch.x; row < stretch.y; row++) {
         own += vec2u(u32(route(row) < matrix), u32(route(row) == matrix));
@@ -46,7 +46,8 @@ fn sort(matrix: u32) {
 }
 
 fn run(workgroup_number: u32) {
+    let rows = sizes_of_call().m;
     if workgroup_number < params.batches {
-        sort(workgroup_number);
+        sort(workgroup_number, rows);
     }
 }

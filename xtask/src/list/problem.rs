@@ -7,7 +7,7 @@ use std::str::FromStr;
 use wgemm::{Argument, Axis, DType, GateLayout, Math, Matrix, Of, Sums};
 
 use super::{attributes, gating, grouping, post_ops};
-use crate::case::{Case, Data, Sizes, shape};
+use crate::case::{Case, Data, Sizes, gate_of, shape};
 use crate::grouping::Grouping;
 
 /// The bytes before an operand are allocated and filled too.
@@ -221,7 +221,7 @@ fn ranges(case: &Case, text: &str) -> Parsed<Sizes> {
 fn set_table_strides(case: &mut Case, text: &str) -> Parsed<()> {
     let (desc, rank) =
         (case.desc(), case.matrices.iter().map(|it| it.shape().len()).fold(2, usize::max));
-    let tables = Vec::from_iter(desc.operands().skip(3));
+    let tables = Vec::from_iter(desc.operands().skip(3).filter(|&(it, _)| gate_of(it) == it));
     if text.split(':').count() != tables.len() {
         return malformed(format!("the problem has {} operands after C", tables.len()));
     }

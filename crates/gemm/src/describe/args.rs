@@ -1,9 +1,8 @@
 //! The arguments of one call.
 
-use wgemm_scratch::Grantor;
 use wgpu::{Buffer, BufferSlice};
 
-use crate::describe::{Argument, Axis, Of, ScratchKey};
+use crate::describe::{Argument, Axis, Of, Scratch};
 
 /// Where an operand starts: a buffer or a slice of one, and an offset into that in elements.
 ///
@@ -41,35 +40,6 @@ impl<'a> From<BufferSlice<'a>> for Location<'a> {
 impl<'a> From<&'a Buffer> for Location<'a> {
     fn from(buffer: &'a Buffer) -> Self {
         buffer.slice(..).into()
-    }
-}
-
-/// Scratch that the caller supplies. Its buffer needs `STORAGE` usage.
-#[derive(Clone, Copy, Debug)]
-#[non_exhaustive]
-pub enum Scratch<'a> {
-    /// At least [`AlgorithmDesc::scratch_size`](crate::AlgorithmDesc::scratch_size) bytes, starting
-    /// on a multiple of 256.
-    Bytes(BufferSlice<'a>),
-    /// The piece of your own registry in which you nested [`Plan::registry`](crate::Plan::registry).
-    Nested(Grantor<'a, ScratchKey, BufferSlice<'a>>),
-}
-
-impl<'a> From<&'a Buffer> for Scratch<'a> {
-    fn from(buffer: &'a Buffer) -> Self {
-        Self::Bytes(buffer.slice(..))
-    }
-}
-
-impl<'a> From<BufferSlice<'a>> for Scratch<'a> {
-    fn from(slice: BufferSlice<'a>) -> Self {
-        Self::Bytes(slice)
-    }
-}
-
-impl<'a> From<Grantor<'a, ScratchKey, BufferSlice<'a>>> for Scratch<'a> {
-    fn from(grantor: Grantor<'a, ScratchKey, BufferSlice<'a>>) -> Self {
-        Self::Nested(grantor)
     }
 }
 
@@ -221,6 +191,11 @@ impl<'a> GemmArgs<'a> {
     pub fn size(mut self, axis: Axis, size: u64) -> Self {
         self.sizes[axis as usize] = Some(size);
         self
+    }
+
+    /// Where the GPU finds a size of [`GemmDesc::range_from_buffer`](crate::GemmDesc::range_from_buffer).
+    pub fn size_in(self, axis: Axis, size: impl Into<Location<'a>>) -> Self {
+        self.operand(Argument::Size(axis), size)
     }
 
     /// Scratch of your own, in place of the engine's.

@@ -45,6 +45,8 @@ pub enum Argument {
     FunctionOperand(usize, usize),
     /// An element's index along an axis of C, for the caller's functions. No call gives it.
     Coordinate(Axis),
+    /// A size that is [read from a buffer](crate::GemmDesc::range_from_buffer).
+    Size(Axis),
     /// The second of [two gated matrices](crate::GateLayout::TwoMatrices).
     Up,
     /// Its scales.
@@ -122,6 +124,7 @@ impl fmt::Display for Argument {
                 write!(f, "operand {operand} of post-op {index}")
             }
             Self::Coordinate(axis) => write!(f, "the index along {axis:?}"),
+            Self::Size(axis) => write!(f, "the size of {axis:?}"),
             Self::Up => f.write_str("the up matrix"),
             Self::UpScale => f.write_str("the scale of the up matrix"),
             Self::UpZeroPoint => f.write_str("the zero point of the up matrix"),

@@ -212,11 +212,21 @@ impl GemmDesc {
 
     /// Leaves a size to each call, which gives it with [`GemmArgs::size`](crate::GemmArgs::size).
     ///
-    /// Describe the matrices at the end of the range: strides stay as they are there. The plan
-    /// compiles all that the range needs.
+    /// Describe the matrices at the end of the range. Strides stay as they are there, unless they
+    /// [follow the sizes](Matrix::following_sizes). The plan compiles all that the range needs.
     pub fn range(mut self, axis: Axis, range: RangeInclusive<u64>) -> Self {
+        self.tables.retain(|(argument, _)| *argument != Argument::Size(axis));
         self.ranges[axis as usize] = Some(range);
         self
+    }
+
+    /// Leaves a size to the GPU, so that a call can be recorded before it is known. Each call says where it is, as an
+    /// s32, with [`GemmArgs::size_in`](crate::GemmArgs::size_in).
+    ///
+    /// It is clamped to the range, and then rounded down to whole blocks and groups. Buffers must cover the end of the
+    /// range, and strides do not follow it. The one algorithm for that end serves every size.
+    pub fn range_from_buffer(self, axis: Axis, range: RangeInclusive<u64>) -> Self {
+        self.range(axis, range).table(Argument::Size(axis), Matrix::scalar(DType::S32).into())
     }
 
     /// A, B or C.

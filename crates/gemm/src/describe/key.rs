@@ -55,6 +55,8 @@ impl Key<'_> {
                     u8::from(!desc.picks_matrices()),
                     matrix.shape[3]
                 )?,
+                // They go with the ranges, which are in no key.
+                Argument::Size(_) => {}
                 Argument::Permutation => f.write_str(" --permutation")?,
                 _ => write!(f, " --bia-dt={dtype} --bia_mask={}", self.mask(&matrix))?,
             }
@@ -110,7 +112,12 @@ impl Key<'_> {
         for (axis, range) in Axis::ALL.into_iter().zip(&desc.ranges) {
             if let Some(range) = range {
                 write!(f, " --range={axis:?}:{}", range.start())?;
+                f.write_str(if desc.has(Argument::Size(axis)) { ":buffer" } else { "" })?;
             }
+        }
+        let multiples = desc.matrices.map(|matrix| matrix.line_multiple.unwrap_or(0));
+        if multiples != [0; 3] {
+            write!(f, " --following={}", join(multiples, ":"))?;
         }
         let unless_dense = |(_, table): (Argument, Table)| {
             let (matrix, dense) =
@@ -120,7 +127,8 @@ impl Key<'_> {
             };
             if (0..MAX_RANK).all(agrees) { String::new() } else { self.axes(&matrix.strides) }
         };
-        let strides = Vec::from_iter(desc.operands().skip(desc.matrices.len()).map(unless_dense));
+        let strides =
+            Vec::from_iter(desc.described_operands().skip(desc.matrices.len()).map(unless_dense));
         if strides.iter().any(|strides| !strides.is_empty()) {
             write!(f, " --table-strides={}", strides.join(":"))?;
         }

@@ -29,6 +29,8 @@ pub struct Matrix {
     /// Padded on the left with 1.
     pub(crate) shape: [u64; MAX_RANK],
     pub(crate) strides: [u64; MAX_RANK],
+    /// Only a matrix whose strides follow the sizes has this.
+    pub(crate) line_multiple: Option<u64>,
     pub(crate) fault: Option<&'static str>,
 }
 
@@ -47,8 +49,14 @@ impl Matrix {
     /// A matrix with one stride for each axis.
     pub fn strided(dtype: DType, shape: impl AsRef<[u64]>, strides: impl AsRef<[u64]>) -> Self {
         let (shape, strides) = (shape.as_ref(), strides.as_ref());
-        let mut matrix =
-            Self { dtype, rank: 0, shape: [1; MAX_RANK], strides: [0; MAX_RANK], fault: None };
+        let mut matrix = Self {
+            dtype,
+            rank: 0,
+            shape: [1; MAX_RANK],
+            strides: [0; MAX_RANK],
+            line_multiple: None,
+            fault: None,
+        };
         if shape.len() > MAX_RANK {
             matrix.fault = Some("it has more than four batch axes");
         } else if shape.len() != strides.len() {
@@ -84,6 +92,40 @@ impl Matrix {
             self.fault.get_or_insert("`swap_axes` named an axis that it does not have");
         }
         self
+    }
+
+    /// Makes its strides follow the sizes of each call, where those have [ranges](crate::GemmDesc::range). Its axes
+    /// keep their order, and it has no gaps, except that each innermost line is padded to a multiple of `line_multiple`
+    /// elements. Lines of whole 16 bytes load fastest.
+    ///
+    /// Its buffer then needs room only for the sizes that calls have, which need not all be at their ends together.
+    ///
+    /// ```
+    /// use wgemm::{DType::F32, Matrix};
+    ///
+    /// // With 2 queries and 37 keys, its strides are [80, 40, 1].
+    /// let scores = Matrix::new(F32, [32, 2048, 32768]).following_sizes(4);
+    /// assert_eq!(Matrix::new(F32, [32, 2, 37]).following_sizes(4).strides(), [80, 40, 1]);
+    /// ```
+    #[must_use]
+    pub fn following_sizes(mut self, line_multiple: u64) -> Self {
+        if line_multiple == 0 || self.dtype.is_blocks() {
+            self.fault.get_or_insert(
+                "`following_sizes` needs a multiple of at least 1, and a type without blocks",
+            );
+            return self;
+        }
+        let mut axes = Vec::from_iter((0..MAX_RANK).rev().filter(|&axis| self.strides[axis] != 0));
+        axes.sort_by_key(|&axis| (self.strides[axis], self.shape[axis] > 1));
+        let (mut stride, mut multiple) = (1u64, line_multiple);
+        for axis in axes {
+            self.strides[axis] = stride;
+            stride = stride.saturating_mul(
+                self.shape[axis].max(1).div_ceil(multiple).saturating_mul(multiple),
+            );
+            multiple = 1;
+        }
+        Self { line_multiple: Some(line_multiple), ..self }
     }
 
     /// The element type.

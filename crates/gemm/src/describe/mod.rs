@@ -10,12 +10,12 @@ mod grouping;
 mod key;
 mod matrix;
 mod post_op;
-mod scratch_key;
+mod scratch;
 mod table;
 
 pub use activation::Activation;
 pub(crate) use args::Given;
-pub use args::{GemmArgs, Location, Scratch};
+pub use args::{GemmArgs, Location};
 pub use argument::{Argument, Axis, Of};
 pub use desc::{GemmDesc, MAX_POST_OPS, Math, Sums};
 pub use function::{FunctionError, PostOpFunction};
@@ -25,7 +25,7 @@ pub(crate) use key::Key;
 pub use matrix::Matrix;
 pub(crate) use post_op::Link;
 pub use post_op::{BinaryOp, PostOp};
-pub use scratch_key::ScratchKey;
+pub use scratch::{ParentGrantor, Scratch, ScratchKey};
 pub(crate) use table::MAX_COMPUTED_GROUP;
 pub use table::Table;
 

@@ -2,6 +2,7 @@
 
 use wgemm_catalog::{AlgorithmDesc, AlgorithmId};
 use wgemm_kernel::{CompileError, DeviceError, Kernel};
+use wgemm_scratch::{Key, Registrar};
 
 use crate::describe::GemmDesc;
 use crate::engine::Engine;
@@ -50,6 +51,20 @@ impl Engine {
                 Err(error) => attempt = self.next_attempt(attempt, error)?,
             }
         }
+    }
+
+    /// Plans `desc` for a registry of your own, which may hold its operands too, and books its scratch there under
+    /// `key`. Each call then gives a reference to that registry's grantor as its [scratch](crate::GemmArgs::scratch).
+    ///
+    /// It declares [`GemmDesc::aliased`]. For other preferences, or to plan in a browser, see [`Plan::nest`].
+    pub fn plan_nested<K: Key>(
+        &self,
+        desc: &GemmDesc,
+        registrar: Registrar<'_, K>,
+        key: K,
+    ) -> Result<Plan> {
+        self.plan_with(&desc.clone().aliased(), &Preferences::default().own_scratch())?
+            .nest(registrar, key)
     }
 
     /// Keeps a kernel out of all later plans.
@@ -154,16 +169,19 @@ impl Engine {
     }
 
     fn upload_constants(&self, outline: &Outline) -> Result<Vec<(Source, wgpu::Buffer)>> {
-        let mut constants = Vec::new();
+        let (runtime, mut constants) = (self.runtime(), Vec::new());
         for &View { source, dtype, .. } in outline.views() {
-            let bytes = match source {
+            let buffer = match source {
                 _ if constants.iter().any(|(known, _)| *known == source) => continue,
-                Source::One if dtype == DType::F32 => 1f32.to_le_bytes().to_vec(),
-                Source::One => vec![1],
-                Source::Codebook { codebook, in_halves } => codebook.contents(in_halves),
+                Source::One if dtype == DType::F32 => runtime.upload(&[1f32]),
+                Source::One => runtime.upload(&[1u8]),
+                Source::Codebook { codebook, in_halves } => {
+                    runtime.upload(&codebook.contents(in_halves))
+                }
+                Source::Grid => runtime.grid_buffer(),
                 _ => continue,
             };
-            constants.push((source, self.runtime().upload(&bytes)?));
+            constants.push((source, buffer?));
         }
         Ok(constants)
     }

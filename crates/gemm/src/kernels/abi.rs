@@ -6,7 +6,8 @@ use super::binding::Binding;
 use super::config::KernelConfig;
 use super::epilogue::Node;
 use super::role::{MAX_PORTS, names};
-use crate::problem::Scheduler;
+use crate::describe::Argument;
+use crate::problem::{Scheduler, Twin, View};
 
 /// The variable that holds `Params`.
 pub const PARAMS: &str = "params";
@@ -21,10 +22,10 @@ macro_rules! shared_struct {
         }
 
         impl $name {
-            const MEMBERS: &[&str] = &[$(concat!(stringify!($member), ": ", stringify!($ty))),*];
+            pub const MEMBERS: &[&str] = &[$(concat!(stringify!($member), ": ", stringify!($ty))),*];
 
             #[inline]
-            fn words(&self) -> [u32; Self::MEMBERS.len()] {
+            pub fn words(&self) -> [u32; Self::MEMBERS.len()] {
                 [$(bytemuck::cast(self.$member)),*]
             }
         }
@@ -77,6 +78,10 @@ shared_struct! {
     }
 }
 
+/// Of a size that is read from a buffer, in the caller's units: the least, what it is rounded down to a multiple of,
+/// and the start and the length of the window along it.
+pub type SizeLimits = [u32; 4];
+
 /// A part of `Params`.
 #[derive(Clone, Copy, Debug)]
 pub enum Field {
@@ -94,7 +99,15 @@ pub enum Field {
     Host {
         port: usize,
     },
+    /// The distance to a twin that is near.
+    Twin {
+        port: usize,
+    },
     BatchExtents,
+    /// Those of the size with this index among the kernel's.
+    SizeLimits {
+        index: usize,
+    },
     /// The two numbers of a post-op or a gate.
     Numbers {
         index: usize,
@@ -106,7 +119,9 @@ pub enum Field {
 pub struct Arguments<'a> {
     pub scalars: Scalars,
     pub stack_window: StackWindow,
-    /// One for each port.
+    pub size_limits: &'a [SizeLimits],
+    /// These two have one for each port.
+    pub views: &'a [View],
     pub placements: &'a [Placement],
     /// One for each port: its value, or its host.
     pub words: &'a [u32],
@@ -127,7 +142,9 @@ pub fn pack(fields: &[Field], arguments: &Arguments<'_>, packed: &mut Words) {
                 packed.extend(arguments.placements[port].words().into_iter().take(words));
             }
             Field::Value { port } | Field::Host { port } => packed.push(arguments.words[port]),
+            Field::Twin { port } => packed.push(arguments.views[port].twin.distance() as u32),
             Field::BatchExtents => packed.extend(arguments.batch_extents),
+            Field::SizeLimits { index } => packed.extend(arguments.size_limits[index]),
             Field::Numbers { index } => packed.extend(arguments.numbers[index].map(f32::to_bits)),
             Field::Padding => packed.push(0),
         }
@@ -135,14 +152,14 @@ pub fn pack(fields: &[Field], arguments: &Arguments<'_>, packed: &mut Words) {
 }
 
 impl Field {
-    fn words(self) -> usize {
+    pub fn words(self) -> usize {
         match self {
             Self::Scalars => Scalars::MEMBERS.len(),
             Self::StackWindow => StackWindow::MEMBERS.len(),
             Self::View { words, .. } => words,
-            Self::BatchExtents => 4,
+            Self::BatchExtents | Self::SizeLimits { .. } => 4,
             Self::Numbers { .. } => 2,
-            Self::Value { .. } | Self::Host { .. } | Self::Padding => 1,
+            Self::Value { .. } | Self::Host { .. } | Self::Twin { .. } | Self::Padding => 1,
         }
     }
 }
@@ -159,8 +176,10 @@ impl KernelConfig {
                 _ => views.push(Field::View { port, words: self.view_words() }),
             }
             singles.extend(description.is_shareable().then_some(Field::Host { port }));
+            singles.extend((description.twin == Twin::Near(())).then_some(Field::Twin { port }));
         }
         views.extend(self.deep_batch.then_some(Field::BatchExtents));
+        views.extend((0..self.read_sizes.len()).map(|index| Field::SizeLimits { index }));
         let numbers = self.epilogue.iter().filter_map(Node::numbers);
         let numbers = Vec::from_iter(numbers.map(|index| Field::Numbers { index }));
 
@@ -186,7 +205,12 @@ impl KernelConfig {
             Field::View { port, .. } => format!("{}: View", name(port)),
             Field::Value { port } => format!("{}: u32", name(port)),
             Field::Host { port } => format!("{}_host_binding: u32", name(port)),
+            Field::Twin { port } => format!("{}_twin: u32", name(port)),
             Field::BatchExtents => "batch_extents: vec4u".into(),
+            Field::SizeLimits { index } => format!(
+                "{}_limits: vec4u",
+                names(Argument::Size(self.read_sizes[index].range)).operand
+            ),
             Field::Numbers { index } => format!("numbers_{index}: vec2f"),
             Field::Padding => format!("padding_{index}: u32"),
         };

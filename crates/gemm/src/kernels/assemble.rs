@@ -33,6 +33,8 @@ impl KernelConfig {
         //   window cuts. A codebook has an entry for each value of an index's bits.
         // - Routes and groups: a route is used only if it is under the count of matrices, and a group's ends
         //   are clamped to the window. The sort lists each row at most once, and only those rows are read back.
+        // - Sizes from buffers: one can only cut what was passed. If it leaves no K, no loader runs.
+        // - The caller's functions: they reach no memory, have no loop, and guard their own divisions.
         // - Division: divisors are constants, or counts of tiles, slices and matrices, which are at least 1.
         // - Private and workgroup arrays: indices are made of constants and the thread's index. A
         //   subgroup's index is first reduced modulo the kernel's grid of subgroups, so it is in range
@@ -54,6 +56,7 @@ impl KernelConfig {
             Body::Product(product) => product.threads,
             Body::Reduce(reduction) => reduction.threads(),
             Body::Prepare(_) | Body::Sort => PREPARE_THREADS,
+            Body::Count(_) => 1,
         }
     }
 
@@ -61,7 +64,7 @@ impl KernelConfig {
         let (mut source, [tile_m, tile_n, tile_k]) = (Source::default(), self.tile());
         let main_loop = match &self.body {
             Body::Product(product) => Some(product.main_loop()),
-            Body::Reduce(_) | Body::Prepare(_) | Body::Sort => None,
+            _ => None,
         };
         let decodes_in_f16 = main_loop.is_some_and(|it| it.decodes_in_f16(self));
         let uses_subgroups = main_loop.is_some_and(|it| it.uses_matrices());
@@ -85,6 +88,7 @@ impl KernelConfig {
             })
             .include("schedulers/tile.wgsl");
         self.compose_ports(&mut source);
+        self.compose_sizes(&mut source);
 
         match &self.body {
             Body::Product(product) => {
@@ -99,6 +103,7 @@ impl KernelConfig {
             }
             Body::Prepare(preparation) => preparation.compose(self, &mut source),
             Body::Sort => _ = source.global().include("stages/sort.wgsl"),
+            Body::Count(count) => count.compose(&mut source),
         }
         let entry_point = if uses_subgroups {
             "entry_points/subgroups.wgsl"

@@ -9,6 +9,7 @@ use super::format::compose_format;
 use super::role::{GATHERED, Role, names};
 use crate::describe::Argument;
 use crate::format::DType;
+use crate::problem::Twin;
 
 /// One operand of a kernel.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -23,6 +24,7 @@ pub struct Port {
     pub in_main_loop: bool,
     /// Whether it is read through the permutation of K.
     pub is_permuted: bool,
+    pub twin: Twin<()>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -113,11 +115,6 @@ impl KernelConfig {
         self.ports.iter().any(|port| port.binding == Binding::Gathered)
     }
 
-    /// Whether another port has this one's up columns.
-    pub fn has_twin(&self, port: &Port) -> bool {
-        matches!(port.role, Role::Operand(gate) if gate.up().is_some_and(|up| self.port(up).is_some()))
-    }
-
     /// The shareable bindings, in the order in which they host each other: each can reach its
     /// operand through any binding before it. Narrow elements come first, since a wide one can be
     /// made of them, and atomics before all, since they cannot.
@@ -155,7 +152,6 @@ impl KernelConfig {
             let view_type = if port.binding == Binding::Immediate { "u32" } else { "View" };
             scope.declare(&format!("fn view() -> {view_type} {{ return params.{name}; }}"));
             compose_format(&mut scope, port.dtype);
-            scope.constant("HAS_TWIN", self.has_twin(port));
             self.compose_placement(&mut scope, port);
             match port.binding {
                 Binding::Own { element, access, .. } => {
@@ -177,7 +173,11 @@ impl KernelConfig {
                 }
                 Binding::Immediate => {}
             }
-            scope.include("bindings/twins.wgsl");
+            scope
+                .constant("HAS_TWIN", port.twin != Twin::None)
+                .constant("TWIN_IS_APART", port.twin == Twin::Apart(()))
+                .declare(&format!("fn twin_distance() -> u32 {{ return params.{name}_twin; }}"))
+                .include("bindings/twins.wgsl");
             if let Role::Operand(argument) = port.role
                 && argument.is_table()
             {

@@ -10,6 +10,7 @@ use super::guard::Guard;
 use super::loader::Loader;
 use super::mainloop::{self, Folding, MainLoop};
 use super::role::Role;
+use super::sizes::{Count, ReadSize};
 use super::stages::{Preparation, Reduction};
 use crate::capabilities::Capabilities;
 use crate::describe::{Argument, Of};
@@ -20,6 +21,7 @@ use crate::problem::Scheduler;
 pub struct KernelConfig {
     pub body: Body,
     pub scheduler: Scheduler,
+    pub read_sizes: Vec<ReadSize>,
     /// Its operands, in the order of their bindings.
     pub ports: Vec<Port>,
     /// Empty in a stage that prepares an operand.
@@ -38,6 +40,7 @@ pub enum Body {
     Prepare(Preparation),
     /// Sorts the rows of a routed product.
     Sort,
+    Count(Count),
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -103,6 +106,7 @@ impl KernelConfig {
             Body::Reduce(_) => "reduce".into(),
             Body::Prepare(preparation) => preparation.name().into(),
             Body::Sort => "sort".into(),
+            Body::Count(_) => "count".into(),
         }
     }
 
@@ -114,13 +118,14 @@ impl KernelConfig {
             Body::Prepare(preparation) => preparation.tile(),
             // One workgroup sees all the rows.
             Body::Sort => [u32::MAX, u32::MAX, 1],
+            Body::Count(count) => count.tile,
         }
     }
 
     pub fn tiles_per_workgroup(&self) -> u32 {
         match &self.body {
             Body::Product(product) => product.main_loop().tiles_per_workgroup(),
-            Body::Reduce(_) | Body::Prepare(_) | Body::Sort => 1,
+            _ => 1,
         }
     }
 
@@ -132,7 +137,7 @@ impl KernelConfig {
     pub fn guard(&self) -> Option<&Guard> {
         match &self.body {
             Body::Product(product) => product.guard.as_ref(),
-            Body::Reduce(_) | Body::Prepare(_) | Body::Sort => None,
+            _ => None,
         }
     }
 

@@ -9,6 +9,7 @@ use super::guard::Guard;
 use super::loader::{Fetch, Loader};
 use super::mainloop::Entry;
 use super::role::Role;
+use super::sizes::{Count, ReadSize};
 use super::stages::{Preparation, Reduction};
 use crate::capabilities::Capabilities;
 use crate::describe::{Argument, Of, ScratchKey};
@@ -50,9 +51,7 @@ impl Configurator<'_> {
             inputs.map(|(view, loader)| self.input(view, loader.element(view.dtype))),
         );
         ports.push(partials.map_or_else(|| self.c(), |view| output(&view, Element::Vector(4))));
-        ports.extend(self.tables(|view| {
-            view.role != Argument::Up && (view.in_main_loop() || partials.is_none())
-        }));
+        ports.extend(self.tables(|view| view.in_main_loop() || partials.is_none()));
         let up = problem.table(Argument::Up);
         ports.extend(up.map(|view| self.input(view, product.loaders[1].element(view.dtype))));
         if problem.sorts_rows {
@@ -66,6 +65,8 @@ impl Configurator<'_> {
             ports.push(as_role(Role::Wide(of), self.input(&original.view, element)));
             ports.push(as_role(Role::Ranges(of), self.input(&original.ranges, Element::Vector(4))));
         }
+
+        let sizes = self.read_sizes([M, N, K].map(Some), &mut ports);
 
         // Any inputs may share a buffer, and wgpu lets a dispatch use a buffer in one way only, so
         // all are pinned or none.
@@ -92,7 +93,7 @@ impl Configurator<'_> {
             Some(_) => vec![Node::Store(Encoding::PartialSum)],
             None => epilogue::nodes(problem),
         };
-        self.finish(Body::Product(product), problem.scheduler(), ports, epilogue)
+        self.finish(Body::Product(product), problem.scheduler(), sizes, ports, epilogue)
     }
 
     /// The reduction of `slices` slices of `partials`, or with none, the product for K = 0.
@@ -114,17 +115,39 @@ impl Configurator<'_> {
         ports.extend(self.tables(|view| {
             !view.in_main_loop() || (view.role.is_indices() && scheduler != Scheduler::Dense)
         }));
-        self.finish(Body::Reduce(reduction), scheduler, ports, epilogue::nodes(self.problem))
+        let sizes = self.read_sizes([Some(M), Some(N), None], &mut ports);
+        self.finish(Body::Reduce(reduction), scheduler, sizes, ports, epilogue::nodes(self.problem))
     }
 
     pub fn sort(&self) -> Configured {
         let mut ports = Vec::from_iter(self.tables(|view| view.role == Argument::Routes));
         ports.push(output(&sorted_rows(Argument::C), Element::Word));
-        self.finish(Body::Sort, Scheduler::Dense, ports, Vec::new())
+        let sizes = self.read_sizes([Some(M), None, None], &mut ports);
+        self.finish(Body::Sort, Scheduler::Dense, sizes, ports, Vec::new())
+    }
+
+    /// The stage that writes the grid of a dense kernel that reads sizes.
+    pub fn count(&self, counted: &KernelConfig) -> Configured {
+        let count = Count {
+            tile: counted.tile(),
+            tiles_per_workgroup: counted.tiles_per_workgroup(),
+            keeps_slices: counted.keeps_slices(),
+            limit: self.capabilities.limits.max_compute_workgroups_per_dimension,
+        };
+        let mut ports =
+            vec![output(&View::scalar(Argument::C, Source::Grid, DType::S32), Element::Word)];
+        ports.extend(counted.read_sizes.iter().filter_map(|size| self.size_port(size)));
+        self.finish(
+            Body::Count(count),
+            Scheduler::Dense,
+            counted.read_sizes.clone(),
+            ports,
+            Vec::new(),
+        )
     }
 
     pub fn prepare(&self, prepare: &Prepare) -> Configured {
-        let Prepare { source, target, axes: [_, along], rewrite, .. } = prepare;
+        let Prepare { source, target, axes: [lines, along], rewrite, .. } = prepare;
         let loader = match rewrite {
             Rewrite::Narrow(_) | Rewrite::Quantize(_) => self.loader(source, *along, 8),
             Rewrite::Repack => Loader {
@@ -147,7 +170,8 @@ impl Configurator<'_> {
                 Some(as_role(Argument::Scale(Of::C), output(scales, Element::Word)))
             }
         });
-        self.finish(Body::Prepare(preparation), Scheduler::Dense, ports, Vec::new())
+        let sizes = self.read_sizes([Some(*lines), None, Some(*along)], &mut ports);
+        self.finish(Body::Prepare(preparation), Scheduler::Dense, sizes, ports, Vec::new())
     }
 
     pub fn target(&self) -> Target {
@@ -158,6 +182,7 @@ impl Configurator<'_> {
         &self,
         body: Body,
         scheduler: Scheduler,
+        read_sizes: Vec<ReadSize>,
         ports: Vec<(Port, View)>,
         epilogue: Vec<Node>,
     ) -> Configured {
@@ -174,7 +199,30 @@ impl Configurator<'_> {
         }
         let deep_batch = self.problem.extents[..BATCH_AXES - 1].iter().any(|&extent| extent > 1);
         let (aliased, target) = (self.problem.aliased, self.target());
-        (KernelConfig { body, scheduler, ports, epilogue, deep_batch, aliased, target }, views)
+        (
+            KernelConfig {
+                body,
+                scheduler,
+                read_sizes,
+                ports,
+                epilogue,
+                deep_batch,
+                aliased,
+                target,
+            },
+            views,
+        )
+    }
+
+    /// The sizes that a kernel reads, whose `m`, `n` and `k` are these axes. Their ports join `ports`.
+    fn read_sizes(&self, axes: [Option<usize>; 3], ports: &mut Vec<(Port, View)>) -> Vec<ReadSize> {
+        let sizes = ReadSize::all(self.problem, axes);
+        ports.extend(sizes.iter().filter_map(|size| self.size_port(size)));
+        sizes
+    }
+
+    fn size_port(&self, size: &ReadSize) -> Option<(Port, View)> {
+        Some(self.input(self.problem.table(Argument::Size(size.range))?, Element::Word))
     }
 
     fn c(&self) -> (Port, View) {
@@ -202,7 +250,8 @@ impl Configurator<'_> {
 
     fn tables(&self, wanted: impl Fn(&View) -> bool) -> impl Iterator<Item = (Port, View)> {
         let tables = (Problem::FIRST_TABLE..).zip(self.problem.tables());
-        tables.filter(move |(_, view)| wanted(view)).map(|(index, view)| {
+        let is_table = |view: &View| !matches!(view.role, Argument::Up | Argument::Size(_));
+        tables.filter(move |(_, view)| is_table(view) && wanted(view)).map(|(index, view)| {
             let (mut port, view) = match view.role {
                 role if !self.problem.writes(role) => self.input(view, Element::Word),
                 Argument::Scale(_) => output(view, Element::Atomic),
@@ -243,6 +292,7 @@ fn bound(view: &View, element: Element, access: Access) -> (Port, View) {
         binding: Binding::Own { element, access, shareable: false },
         groups: [0; 3],
         is_permuted: view.is_permuted,
+        twin: view.twin.kind(),
         in_main_loop: view.in_main_loop(),
     };
     (port, *view)

@@ -8,6 +8,7 @@ use super::loader::{Fetch, Loader};
 use super::role::{Role, names};
 use crate::describe::{Argument, Of};
 use crate::format::{Codes, DType, Scales};
+use crate::problem::Twin;
 
 /// What a main loop wants its quads as. Each has a file in `converters/`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -246,7 +247,7 @@ impl<'a> Input<'a> {
     }
 
     fn is_uniform(&self, table: &Port) -> bool {
-        let alternates = !self.loader.k_major && self.kernel.has_twin(table);
+        let alternates = !self.loader.k_major && table.twin != Twin::None;
         table.groups[self.axis()].is_multiple_of(self.loader.width) && !alternates
     }
 }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::binding::Element;
 use super::configure::Configurator;
 use crate::format::DType;
-use crate::problem::{K, View, power_of_two_in};
+use crate::problem::{K, Twin, View, power_of_two_in};
 
 /// The most elements in a vector that is not in pieces.
 const WIDEST: u64 = 32;
@@ -80,9 +80,9 @@ impl Configurator<'_> {
             // Across blocks, each element takes loads of its own.
             let width = if axis == view.major_axis() { most.max(4) } else { 4 };
             // A wide load may reach past a block, but not past an operand that ends on its boundary.
-            let last = self.problem.twin(view).unwrap_or(view);
-            let end = last.start * last.dtype.unit_bits() / 8 + last.bytes(&self.problem.extents);
-            let ends_on_load = end.is_multiple_of(blocks.load_bytes());
+            let last = View { twin: Twin::Near(view.twin.distance()), ..*view };
+            let ends_on_load =
+                last.bytes(&self.problem.extents).is_multiple_of(blocks.load_bytes());
             let is_wide = width >= 16 && view.aligned && ends_on_load;
             return Loader {
                 k_major: axis == K,
@@ -96,7 +96,7 @@ impl Configurator<'_> {
         let within_groups = groups.map(power_of_two_in).filter(|&width| width >= narrowest);
         let most = within_groups.fold(most, u64::min).max(4);
         let aligned = most.min(self.problem.aligned_width(view, axis, self.extents, self.window));
-        let is_paired = axis != K && self.problem.twin(view).is_some();
+        let is_paired = axis != K && view.twin != Twin::None;
         let (fetch, width) = match Fetch::without_alignment(view, axis) {
             _ if is_paired && aligned >= 4 && view.dtype.bytes(aligned / 2) >= 4 => {
                 (Fetch::Paired, aligned)

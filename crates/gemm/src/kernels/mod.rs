@@ -14,18 +14,20 @@ mod loader;
 pub mod mainloop;
 mod role;
 mod scheduler;
+mod sizes;
 mod stages;
 #[cfg(test)]
 mod tests;
 
-pub use abi::{Arguments, Field, PARAMS, Placement, Scalars, StackWindow, pack};
+pub use abi::{Arguments, Field, PARAMS, Placement, Scalars, SizeLimits, StackWindow, pack};
 pub use assemble::{generator, words};
 pub use binding::{Binding, Shareable};
 pub use config::{Body, KernelConfig};
-pub use configure::Configurator;
+pub use configure::{Configurator, Configured};
 pub use format::{LEVELS_BYTES, has_levels};
 pub use guard::Guard;
 pub use loader::Fetch;
 pub use role::{GATHERED, MAX_PORTS, names};
 pub use scheduler::scheduler_bytes;
+pub use sizes::ReadSize;
 pub use stages::{PREPARE_THREADS, Preparation};

@@ -56,6 +56,8 @@ pub fn names(role: impl Into<Role>) -> Names {
         [numbered!("first"), numbered!("second"), numbered!("third"), numbered!("fourth")];
     const COORDINATES: [Names; 4] =
         [named!("index_batch"), named!("index_m"), named!("index_n"), named!("index_k")];
+    const SIZES: [Names; 4] =
+        [named!("size_batch"), named!("size_m"), named!("size_n"), named!("size_k")];
     const MATRICES: [Names; 3] = for_each_matrix!("");
     const SCALES: [Names; 3] = for_each_matrix!("_scale");
     const ZERO_POINTS: [Names; 3] = for_each_matrix!("_zero");
@@ -74,6 +76,7 @@ pub fn names(role: impl Into<Role>) -> Names {
             FUNCTION_OPERANDS[operand][index]
         }
         Role::Operand(Argument::Coordinate(axis)) => COORDINATES[axis as usize],
+        Role::Operand(Argument::Size(axis)) => SIZES[axis as usize],
         Role::Operand(Argument::Up) => named!("b_up"),
         Role::Operand(Argument::UpScale) => named!("b_scale_up"),
         Role::Operand(Argument::UpZeroPoint) => named!("b_zero_up"),

@@ -4,16 +4,18 @@ use super::binding::Port;
 use super::compose::{Scope, Source};
 use super::config::KernelConfig;
 use super::role::Role;
-use crate::describe::Of;
-use crate::problem::Scheduler;
+use crate::describe::{Argument, Of};
+use crate::problem::{Problem, Scheduler, Twin};
 
-/// The workgroup memory that a scheduler takes, where tiles have `tile_m` rows.
-pub fn scheduler_bytes(scheduler: Scheduler, tile_m: u32) -> u32 {
-    match scheduler {
+/// The workgroup memory that a problem's scheduler takes, where tiles have `tile_m` rows.
+pub fn scheduler_bytes(problem: &Problem, tile_m: u32) -> u32 {
+    let reads_sizes = problem.tables().iter().any(|view| matches!(view.role, Argument::Size(_)));
+    let for_tiles = match problem.scheduler() {
         Scheduler::Dense => 0,
         Scheduler::GroupedRows { sorted: true } => 16 + (4 * tile_m).next_multiple_of(16),
         _ => 16,
-    }
+    };
+    for_tiles + if reads_sizes { 16 } else { 0 }
 }
 
 impl KernelConfig {
@@ -29,6 +31,7 @@ impl KernelConfig {
         scope
             .constant("GRANULE", granule)
             .constant("CUTS_K", self.scheduler.cuts_k())
+            .constant("K_MAY_BE_EMPTY", self.scheduler.cuts_k() || self.reads_k())
             .constant("GATHERS_ROWS", self.scheduler == Scheduler::GroupedRows { sorted: true })
             .constant("ROWS_SUMMED", self.rows_summed());
         for file in files {
@@ -53,7 +56,7 @@ impl KernelConfig {
         let k_group = if is_cut { port.groups[2] } else { 0 };
         scope
             .constant("ROWS_SHARING", rows_sharing)
-            .constant("HAS_GATES_ONLY", !is_table && self.has_twin(port))
+            .constant("HAS_GATES_ONLY", !is_table && port.twin != Twin::None)
             .constant("K_GROUP", k_group)
             .include("schedulers/placement.wgsl");
     }

@@ -89,6 +89,8 @@ fn each_value_is_packed_where_naga_puts_its_member() {
     let arguments = Arguments {
         scalars: Scalars { first_workgroup: 7, k0: 8, sums_beta: 9.0, ..Default::default() },
         stack_window: Default::default(),
+        size_limits: &[],
+        views: &[],
         placements: &placements,
         words: &[10, 20, 30, 40],
         batch_extents: [5, 6, 1, 1],
@@ -106,7 +108,10 @@ fn each_value_is_packed_where_naga_puts_its_member() {
         packed[member.unwrap_or_else(|| panic!("no {name}")).offset as usize / 4]
     };
     assert_eq!((4 * packed.len() as u32, packed[0]), (*span, 7));
-    assert_eq!(["k0", "sums_beta", "post1"].map(word_of), [8, 9f32.to_bits(), 0.25f32.to_bits()]);
+    assert_eq!(
+        ["k0", "sums_beta", "numbers_1"].map(word_of),
+        [8, 9f32.to_bits(), 0.25f32.to_bits()]
+    );
     assert_eq!(["a", "b", "c", "batch_extents"].map(word_of), [100, 200, 300, 5]);
     assert_eq!(["b_host_binding", names(Argument::Scale(Of::A)).operand].map(word_of), [20, 40]);
 }

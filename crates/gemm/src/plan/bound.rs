@@ -1,120 +1,112 @@
-//! A call with its buffers bound: whole, or in parts.
+//! A call with its buffers bound.
 
-use std::collections::VecDeque;
 use std::time::Duration;
 
 use super::launch::{Dispatches, Launch};
-use crate::error::Result;
-use crate::select::Pace;
-
-/// A part never has more dispatches than this. Each holds a bind group, and DX12 and some Vulkan
-/// drivers have room for only so many.
-const MAX_PART_DISPATCHES: usize = 1024;
+use super::resize::{Capacity, Resizer};
+use super::{Plan, call};
+use crate::describe::Axis;
+use crate::error::{Error, Result};
 
 /// A call with its buffers bound, to be recorded any number of times. It keeps them alive.
 #[derive(Clone, Debug)]
 pub struct BoundGemm {
-    launches: Vec<Launch>,
-    dispatches: Dispatches,
+    /// There is one, unless it is resizable. Then there is one for each span of its plan's ranges.
+    spans: Vec<Span>,
+    current: usize,
+    resizing: Option<Resizing>,
 }
 
-/// The parts of one call, from [`Plan::parts`](crate::Plan::parts). Each is bound when it is asked
-/// for. Run them all, in order, and each once.
-#[derive(Debug)]
-#[must_use]
-pub struct Parts {
-    launches: VecDeque<Launch>,
-    part_us: f32,
+#[derive(Clone, Debug, Default)]
+pub(super) struct Span {
+    launches: Vec<Launch>,
+    dispatches: Dispatches,
+    /// A launch that has none is the same for all of the span's sizes.
+    resizers: Vec<Option<Resizer>>,
+}
+
+#[derive(Clone, Debug)]
+struct Resizing {
+    plan: Plan,
+    sizes: [u64; 4],
+    capacities: Vec<Capacity>,
+}
+
+impl Span {
+    pub fn new(launches: Vec<Launch>, resizers: Vec<Option<Resizer>>) -> Result<Self> {
+        let dispatches = launches.iter().map(Launch::bind).collect::<Result<_>>()?;
+        Ok(Self { launches, dispatches, resizers })
+    }
 }
 
 impl BoundGemm {
     pub(super) fn new(launches: Vec<Launch>) -> Result<Self> {
-        let dispatches = launches.iter().map(Launch::bind).collect::<Result<_>>()?;
-        Ok(Self { launches, dispatches })
+        Ok(Self { spans: vec![Span::new(launches, Vec::new())?], current: 0, resizing: None })
+    }
+
+    pub(super) fn resizable(
+        plan: Plan,
+        spans: Vec<Span>,
+        capacities: Vec<Capacity>,
+        sizes: [u64; 4],
+    ) -> Result<Self> {
+        let mut call =
+            Self { spans, current: 0, resizing: Some(Resizing { plan, sizes, capacities }) };
+        call.resize([])?;
+        Ok(call)
+    }
+
+    /// Changes some sizes of a call from [`Plan::bind_resizable`], and keeps the others. What was recorded before
+    /// keeps the sizes that it had. A size that is refused changes nothing.
+    pub fn resize(&mut self, changes: impl IntoIterator<Item = (Axis, u64)>) -> Result<()> {
+        let Some(Resizing { plan, sizes: kept, capacities }) = &mut self.resizing else {
+            return Err(Error::NotResizable);
+        };
+        let (outline, mut sizes) = (plan.outline(), *kept);
+        for (axis, size) in changes {
+            sizes[axis as usize] = call::check_size(outline, axis, size)?;
+        }
+        let both = [
+            outline.product.sized(sizes),
+            outline.sums.as_ref().map_or([0; 7], |sums| sums.sized(sizes)),
+        ];
+        capacities.iter().try_for_each(|capacity| capacity.check(&both))?;
+
+        (self.current, *kept) = (outline.case_index(sizes), sizes);
+        let Span { launches, dispatches, resizers } = &mut self.spans[self.current];
+        for ((launch, dispatch), resizer) in launches.iter_mut().zip(dispatches).zip(resizers) {
+            if let Some(resizer) = resizer {
+                let workgroups = resizer.resize(launch.params_mut(), &both);
+                launch.update(dispatch, workgroups)?;
+            }
+        }
+        Ok(())
     }
 
     /// Records the call. It replaces the pass's pipeline, its bind group 0 and its immediates.
     pub fn record(&self, pass: &mut wgpu::ComputePass<'_>) {
-        record(&self.dispatches, pass);
+        record(&self.spans[self.current].dispatches, pass);
     }
 
     /// Records the call in a compute pass of its own.
     pub fn encode(&self, encoder: &mut wgpu::CommandEncoder) {
-        encode(&self.dispatches, encoder);
+        encode(&self.spans[self.current].dispatches, encoder);
     }
 
     /// How many dispatches it records.
     pub fn dispatches(&self) -> usize {
-        self.dispatches.len()
+        self.spans[self.current].dispatches.len()
     }
 
     /// Those dispatches, in order.
     pub fn launches(&self) -> &[Launch] {
-        &self.launches
+        &self.spans[self.current].launches
     }
 
     /// How long the cost model expects it to take.
     pub fn estimate(&self) -> Duration {
-        self.launches.iter().map(Launch::estimate).fold(Duration::ZERO, Duration::saturating_add)
+        self.launches().iter().map(Launch::estimate).fold(Duration::ZERO, Duration::saturating_add)
     }
-}
-
-impl Parts {
-    pub(super) fn new(launches: Vec<Launch>, part_us: f32) -> Self {
-        Self { launches: launches.into(), part_us }
-    }
-
-    /// Whether all that is left is one part.
-    pub(super) fn is_one(&self) -> bool {
-        let times = self.launches.iter().map(|launch| launch.pace.time_us(launch.workgroups));
-        self.launches.len() <= MAX_PART_DISPATCHES && fits(times.sum(), self.part_us)
-    }
-
-    pub(super) fn is_done(&self) -> bool {
-        self.launches.is_empty()
-    }
-
-    pub(super) fn bind_next(&mut self) -> Result<BoundGemm> {
-        let (mut part, mut taken_us) = (Vec::new(), 0.0);
-        while part.len() < MAX_PART_DISPATCHES
-            && let Some(next) = self.launches.front_mut()
-        {
-            // The first launch of a part gives up a round whatever that takes, so that parts end.
-            let least = if part.is_empty() { next.pace.round() } else { 0 };
-            let affordable = next.pace.workgroups_within(self.part_us - taken_us).max(least);
-            let whole_us = next.pace.time_us(next.workgroups);
-            let launch = match affordable {
-                _ if fits(taken_us + whole_us, self.part_us) || affordable >= next.workgroups => {
-                    self.launches.pop_front().expect("it is at the front")
-                }
-                0 => break,
-                _ => next.split_front(affordable)?,
-            };
-            taken_us += launch.pace.time_us(launch.workgroups);
-            part.push(launch);
-        }
-        BoundGemm::new(part)
-    }
-}
-
-impl Iterator for Parts {
-    type Item = Result<BoundGemm>;
-
-    fn next(&mut self) -> Option<Self::Item> {
-        if self.is_done() {
-            return None;
-        }
-        let part = self.bind_next();
-        if part.is_err() {
-            // The parts after it would read what it never wrote.
-            self.launches.clear();
-        }
-        Some(part)
-    }
-}
-
-fn fits(time_us: f32, part_us: f32) -> bool {
-    time_us <= Pace::MARGIN * part_us
 }
 
 pub(super) fn record(dispatches: &Dispatches, pass: &mut wgpu::ComputePass<'_>) {
@@ -125,8 +117,13 @@ pub(super) fn record(dispatches: &Dispatches, pass: &mut wgpu::ComputePass<'_>) 
 
 pub(super) fn encode(dispatches: &Dispatches, encoder: &mut wgpu::CommandEncoder) {
     if !dispatches.is_empty() {
-        let descriptor =
-            wgpu::ComputePassDescriptor { label: Some("wgemm"), timestamp_writes: None };
-        record(dispatches, &mut encoder.begin_compute_pass(&descriptor));
+        record(dispatches, &mut begin_pass(encoder));
     }
+}
+
+pub(super) fn begin_pass(encoder: &mut wgpu::CommandEncoder) -> wgpu::ComputePass<'_> {
+    encoder.begin_compute_pass(&wgpu::ComputePassDescriptor {
+        label: Some("wgemm"),
+        timestamp_writes: None,
+    })
 }

@@ -11,6 +11,9 @@ use crate::error::{Error, Result};
 use crate::format::DType;
 use crate::problem::{Extents, Problem, Source, View, is_empty};
 
+/// In bytes.
+pub const WIDEST_LOAD: u64 = 16;
+
 /// The bits of a buffer that an operand spans.
 struct Span<'a> {
     argument: Argument,
@@ -23,19 +26,31 @@ struct Span<'a> {
 /// `sum_ab` may list A or B again.
 type Spans<'a> = ArrayVec<Span<'a>, { MAX_OPERANDS + 2 }>;
 
-/// Checks a call, and gives the sizes of its ranged axes.
+/// What a call's buffers must cover.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Reach {
+    /// These sizes of its ranged axes.
+    Sizes([u64; 4]),
+    /// The end of each range. An operand whose strides follow the sizes takes all of its slice instead.
+    Ranges,
+}
+
 pub fn check(
     outline: &Outline,
     args: &GemmArgs<'_>,
     scratch: Option<BufferSlice<'_>>,
-) -> Result<[u64; 4]> {
+    reach: Reach,
+) -> Result<()> {
     let product = &outline.product;
-    let sizes = check_sizes(outline, args)?;
     if args.beta != 0.0 && !product.beta {
         return Err(Error::Undeclared { cause: format!("beta is {}", args.beta), option: "beta" });
     }
-    let extents = product.sized(sizes);
-    let sums = outline.sums.as_ref().map(|sums| (sums, sums.sized(sizes)));
+    let sized = |problem: &Problem| {
+        if let Reach::Sizes(sizes) = reach { problem.sized(sizes) } else { problem.extents }
+    };
+    let extents = sized(product);
+    let product = &*product.at(&extents);
+    let sums = outline.sums.as_ref().map(|sums| (sums.at(&sized(sums)), sized(sums)));
     let views = || {
         let of_sums = sums.iter().flat_map(|(sums, its_extents)| {
             // `sum_ab` reads its input even where the product is empty and reads nothing.
@@ -57,7 +72,7 @@ pub fn check(
     }
     let mut spans = Spans::new();
     for (view, extents) in views() {
-        check_operand(view, extents, args, &mut spans)?;
+        check_operand(view, extents, args, reach, &mut spans)?;
     }
     if let Some(slice) = scratch {
         let bits = 8 * slice.offset()..8 * (slice.offset() + slice.size());
@@ -77,7 +92,7 @@ pub fn check(
             check_neighbours(product, span, other)?;
         }
     }
-    Ok(sizes)
+    Ok(())
 }
 
 fn unexpected(product: &Problem, argument: Argument) -> Error {
@@ -95,34 +110,52 @@ pub fn first_unit(location: &Location<'_>, dtype: DType) -> u64 {
     offset.saturating_add(dtype.units_in(location.slice.offset()))
 }
 
-fn check_sizes(outline: &Outline, args: &GemmArgs<'_>) -> Result<[u64; 4]> {
+/// Where the bytes of a slice end that a load of any width may reach.
+pub fn usable_end(slice: BufferSlice<'_>) -> u64 {
+    (slice.offset() + slice.size()) / WIDEST_LOAD * WIDEST_LOAD
+}
+
+/// The sizes of a call's ranged axes. One that is in a buffer counts as the end of its range.
+pub fn sizes(outline: &Outline, args: &GemmArgs<'_>) -> Result<[u64; 4]> {
+    let mut sizes = [0; 4];
     for axis in Axis::ALL {
-        let reason = match (&outline.ranges[axis as usize], args.sizes[axis as usize]) {
-            (None, None) => continue,
-            (None, Some(_)) => {
-                return Err(Error::Undeclared {
-                    cause: format!("the call gives {axis:?}"),
-                    option: "range",
-                });
-            }
+        sizes[axis as usize] = match (&outline.ranges[axis as usize], args.sizes[axis as usize]) {
+            (_, Some(size)) => check_size(outline, axis, size)?,
+            (None, None) => 0,
+            (Some(range), None) if is_in_buffer(outline, axis) => *range.end(),
             (Some(_), None) => {
-                "has a range, so each call must give it with `GemmArgs::size`".into()
+                let reason = "has a range, so each call must give it with `GemmArgs::size`".into();
+                return Err(Error::Size { axis, reason });
             }
-            (Some(range), Some(size)) if !range.contains(&size) => {
-                format!("is {size}, outside its range {range:?}")
-            }
-            (Some(_), Some(size)) => match outline.product.granule(axis) {
-                granule if size.is_multiple_of(granule) => continue,
-                granule => {
-                    format!(
-                        "is {size}, which is not a whole number of groups or blocks of {granule}"
-                    )
-                }
-            },
         };
-        return Err(Error::Size { axis, reason });
     }
-    Ok(args.sizes.map(Option::unwrap_or_default))
+    Ok(sizes)
+}
+
+/// Gives back a size that the host gives, if it may.
+#[inline]
+pub fn check_size(outline: &Outline, axis: Axis, size: u64) -> Result<u64> {
+    let Some(range) = &outline.ranges[axis as usize] else {
+        return Err(Error::Undeclared {
+            cause: format!("the call gives {axis:?}"),
+            option: "range",
+        });
+    };
+    let reason = match outline.granules[axis as usize] {
+        _ if is_in_buffer(outline, axis) => {
+            "is read from a buffer, which each call gives with `GemmArgs::size_in`".into()
+        }
+        _ if !range.contains(&size) => format!("is {size}, outside its range {range:?}"),
+        granule if granule == 1 || size.is_multiple_of(granule) => return Ok(size),
+        granule => {
+            format!("is {size}, which is not a whole number of groups or blocks of {granule}")
+        }
+    };
+    Err(Error::Size { axis, reason })
+}
+
+fn is_in_buffer(outline: &Outline, axis: Axis) -> bool {
+    outline.product.table(Argument::Size(axis)).is_some()
 }
 
 /// Adds the span of an operand, unless it is empty or from the host.
@@ -130,6 +163,7 @@ fn check_operand<'a>(
     view: &'a View,
     extents: &'a Extents,
     args: &GemmArgs<'a>,
+    reach: Reach,
     spans: &mut Spans<'a>,
 ) -> Result<()> {
     let (Source::Buffer(argument) | Source::Host(argument)) = view.source else { return Ok(()) };
@@ -156,8 +190,11 @@ fn check_operand<'a>(
     if !location.offset.is_multiple_of(dtype.block_len()) {
         return Err(Error::Blocks { argument, dtype, what: "offset" });
     }
-    let first = first_unit(&location, dtype).saturating_add(view.start);
-    let span = first.saturating_mul(bits)..first.saturating_add(length).saturating_mul(bits);
+    let first = first_unit(&location, dtype);
+    let mut span = first.saturating_mul(bits)..first.saturating_add(length).saturating_mul(bits);
+    if reach == Reach::Ranges && view.packing.is_some() {
+        span.end = (8 * usable_end(slice)).max(span.start.saturating_add(8 * WIDEST_LOAD));
+    }
     let needed = span.end.div_ceil(8) - slice.offset();
     if needed > slice.size() {
         return Err(Error::Short { argument, needed, available: slice.size() });
@@ -192,8 +229,8 @@ fn check_neighbours(problem: &Problem, first: &Span<'_>, second: &Span<'_>) -> R
                     (output.argument, other.argument),
                     (Argument::C, Argument::PostOp(_) | Argument::FunctionOperand(..))
                 ) && !written(other)
-                    && (view.dtype, view.strides, &output.bits)
-                        == (other_view.dtype, other_view.strides, &other.bits);
+                    && (view.dtype, view.strides, view.packing, &output.bits)
+                        == (other_view.dtype, other_view.strides, other_view.packing, &other.bits);
                 in_place
                     || view.interleaves_with(
                         output.bits.start,

@@ -1,18 +1,16 @@
 //! The execution context: where a stage finds its operands, and leaves its dispatches.
 
 use wgemm_kernel::Kernel;
-use wgemm_scratch::{Fill, GrantError, Grantor, Layout};
+use wgemm_scratch::{Fill, GrantError, Layout};
 use wgpu::BufferSlice;
 
-use super::call::first_unit;
+use super::call::{first_unit, usable_end};
 use super::launch::{Request, Sink};
 use super::outline::Case;
-use super::{Outline, Resources};
+use super::{Outline, Pieces, Resources};
 use crate::describe::{Argument, GemmArgs, Given, ScratchKey};
 use crate::error::{Error, Result};
 use crate::problem::{Source, View, Window};
-
-type Scratch<'a> = Grantor<'a, ScratchKey, BufferSlice<'a>>;
 
 /// The most that a binding is widened over each red zone.
 const WIDENING: u64 = 256;
@@ -26,9 +24,11 @@ pub struct Context<'out, 'a> {
     pub args: &'a GemmArgs<'a>,
     pub outline: &'a Outline,
     pub resources: &'a Resources,
-    pub grantor: Option<Scratch<'a>>,
+    pub grantor: Option<Pieces<'a>>,
     /// The parent's grantor, whose pieces are a child's operands.
-    pub parent: Option<Scratch<'a>>,
+    pub parent: Option<Pieces<'a>>,
+    /// Whether its stages are those of `sum_ab`'s own problem.
+    pub is_of_sums: bool,
 }
 
 impl<'a> Context<'_, 'a> {
@@ -49,6 +49,7 @@ impl<'a> Context<'_, 'a> {
         ];
         for (node, problem, key, factors) in parts {
             if let (Some(node), Some(problem)) = (node, problem) {
+                self.is_of_sums = matches!(key, ScratchKey::Sums(_));
                 node.run(&mut self.child(key)?, &problem.sized(sizes), factors)?;
             }
         }
@@ -105,11 +106,21 @@ impl<'a> Context<'_, 'a> {
                 _ => return Err(Error::Missing { argument }),
             },
             source => {
-                let found = self.resources.constants.iter().find(|(known, _)| *known == source);
-                let (_, buffer) = found.ok_or(Error::Missing { argument: view.role })?;
+                let buffer = self
+                    .resources
+                    .constant(source)
+                    .ok_or(Error::Missing { argument: view.role })?;
                 return Ok((buffer.slice(..), 0));
             }
         };
+        if view.packing.is_some() && matches!(self.sink, Sink::Resizable(..)) {
+            // Its windows move with its strides, so each binds all that it could ever span.
+            let (binding, _) = self.cover(slice.buffer(), first * bits / 8, usable_end(slice), 0);
+            return Ok((
+                binding,
+                first - view.dtype.units_in(binding.offset()) + view.offset(&window.start),
+            ));
+        }
         let first = first + view.start + view.offset(&window.start);
         let end = match view.source {
             // A line of a copy may be followed by its low term.
@@ -177,7 +188,8 @@ impl<'a> Context<'_, 'a> {
     ) -> Result<()> {
         self.dispatch(&Request {
             kernel,
-            config: None,
+            origin: None,
+            grid: None,
             workgroups: count.div_ceil(WORD_THREADS),
             buffers,
             params: &[0, count, to, source].map(|value| value as u32),

@@ -4,39 +4,57 @@ mod bound;
 mod call;
 mod choice;
 mod context;
+mod coverage;
 mod launch;
 mod node;
 mod outline;
+mod parts;
 mod pool;
+mod resize;
+mod sequence;
 mod sharing;
 mod stage;
 
+use std::any::Any;
 use std::sync::Arc;
 
 use wgemm_catalog::AlgorithmDesc;
 use wgemm_kernel::{Kernel, Runtime};
-use wgemm_scratch::{Layout, Registry};
+use wgemm_scratch::{Grantor, Key, Layout, Registrar, Registry};
+use wgpu::BufferSlice;
 
-pub use self::bound::{BoundGemm, Parts};
+pub use self::bound::BoundGemm;
+use self::bound::Span;
+use self::call::Reach;
 pub(crate) use self::call::first_unit;
 pub(crate) use self::choice::Failures;
 use self::context::Context;
 pub use self::launch::Launch;
 use self::launch::{Dispatches, Sink};
 pub use self::outline::Outline;
+pub use self::parts::Parts;
 use self::pool::Lease;
 pub(crate) use self::pool::Pool;
+use self::resize::Capacity;
+pub use self::sequence::{Record, Sequence, Step};
 pub(crate) use self::sharing::SPARE_BYTES;
 use crate::describe::{Argument, GemmArgs, Scratch, ScratchKey};
 use crate::error::{Error, Result};
 use crate::problem::Source;
+
+/// What grants the pieces of a plan's scratch.
+type Pieces<'a> = Grantor<'a, ScratchKey, BufferSlice<'a>>;
 
 /// A product that is ready to record: its algorithm chosen, its kernels compiled and its scratch
 /// reserved. Recording never submits, waits or compiles, and gives the same bits on every run.
 ///
 /// Clones are cheap, and threads may record one plan at once.
 #[derive(Clone, Debug)]
-pub struct Plan(Arc<Planned>);
+pub struct Plan {
+    planned: Arc<Planned>,
+    /// Its key in a registry of the caller's.
+    key: Option<Arc<dyn Any + Send + Sync>>,
+}
 
 #[derive(Debug)]
 struct Planned {
@@ -53,7 +71,8 @@ pub(crate) struct Resources {
     pub kernels: Vec<Kernel>,
     /// `fill` and `copy`, if the plan protects its scratch or gathers.
     pub words: Option<[Kernel; 2]>,
-    /// The buffers of the operands that are not the caller's: codebooks, and the 1 that `sum_ab` multiplies by.
+    /// The buffers of the operands that are not the caller's: codebooks, the 1 that `sum_ab` multiplies by, and the grid
+    /// of indirect dispatches.
     pub constants: Vec<(Source, wgpu::Buffer)>,
     /// What to bind for operands that are reached through another's binding.
     pub spare: Option<wgpu::Buffer>,
@@ -61,31 +80,44 @@ pub(crate) struct Resources {
     pub lease: Option<Lease>,
 }
 
+impl Resources {
+    pub fn constant(&self, source: Source) -> Option<&wgpu::Buffer> {
+        self.constants.iter().find(|(known, _)| *known == source).map(|(_, buffer)| buffer)
+    }
+}
+
 impl Plan {
     pub(crate) fn new(outline: Outline, layout: Layout<ScratchKey>, resources: Resources) -> Self {
-        Self(Arc::new(Planned { outline, layout, resources }))
+        Self { planned: Arc::new(Planned { outline, layout, resources }), key: None }
     }
 
     /// The algorithm, with the scratch that a call needs. With ranges, it is the algorithm for the
     /// largest sizes and the most scratch for any.
     pub fn algorithm(&self) -> AlgorithmDesc {
-        let algorithm = self.0.outline.algorithm();
-        AlgorithmDesc::new(algorithm.id(), algorithm.uses_tensor_ops(), self.0.layout.size())
+        let algorithm = self.planned.outline.algorithm();
+        AlgorithmDesc::new(algorithm.id(), algorithm.uses_tensor_ops(), self.planned.layout.size())
     }
 
     /// Its stages and shaders.
     pub fn outline(&self) -> &Outline {
-        &self.0.outline
+        &self.planned.outline
     }
 
     /// Its bookings, to nest in a registry of your own.
     pub fn registry(&self) -> &Registry<ScratchKey> {
-        &self.0.outline.registry
+        &self.planned.outline.registry
+    }
+
+    /// Books its scratch in a registry of yours, under `key`. Its calls then take that registry's whole grantor as
+    /// their scratch. [`Engine::plan_nested`](crate::Engine::plan_nested) does this as it plans.
+    pub fn nest<K: Key>(self, mut registrar: Registrar<'_, K>, key: K) -> Result<Self> {
+        registrar.nest(key.clone(), self.registry())?;
+        Ok(Self { key: Some(Arc::new(key)), ..self })
     }
 
     /// How it cuts the scratch that it is given as bytes.
     pub fn scratch_layout(&self) -> &Layout<ScratchKey> {
-        &self.0.layout
+        &self.planned.layout
     }
 
     /// Records one call. It replaces the pass's pipeline, its bind group 0 and its immediates.
@@ -107,6 +139,31 @@ impl Plan {
     /// Checks and binds one call, for a product that runs again and again on the same buffers.
     pub fn bind(&self, args: &GemmArgs<'_>) -> Result<BoundGemm> {
         BoundGemm::new(self.launches(args)?)
+    }
+
+    /// As [`Self::bind`], for a call whose sizes will [change](BoundGemm::resize) within the plan's ranges. It starts
+    /// at those of `args`.
+    ///
+    /// Its buffers must cover the end of each range. An operand whose strides
+    /// [follow the sizes](crate::Matrix::following_sizes) takes all of its slice instead, which must fit one binding.
+    pub fn bind_resizable(&self, args: &GemmArgs<'_>) -> Result<BoundGemm> {
+        let (outline, engines) = (self.outline(), self.engine_scratch_for(args));
+        let (grantor, sizes) = (self.grantor(args, engines.as_ref())?, call::sizes(outline, args)?);
+        call::check(outline, args, grantor.map(|grantor| grantor.storage()), Reach::Ranges)?;
+        let capacities = Capacity::all(outline, args)?;
+
+        let mut spans = vec![Span::default(); outline.cases.len()];
+        for largest in outline.sizes_of_cases() {
+            let (mut launches, mut resizers) = (Vec::new(), Vec::new());
+            self.add_dispatches(
+                args,
+                grantor,
+                largest,
+                Sink::Resizable(&mut launches, &mut resizers),
+            )?;
+            spans[outline.case_index(largest)] = Span::new(launches, resizers)?;
+        }
+        BoundGemm::resizable(self.clone(), spans, capacities, sizes)
     }
 
     /// Checks one call and cuts it into parts, each estimated at under the time of
@@ -134,7 +191,7 @@ impl Plan {
     /// # Ok::<(), wgemm::Error>(())
     /// ```
     pub fn parts(&self, args: &GemmArgs<'_>) -> Result<Parts> {
-        let Planned { outline, layout, resources } = &*self.0;
+        let Planned { outline, layout, resources } = &*self.planned;
         let parts = Parts::new(self.launches(args)?, outline.part_us);
         if parts.is_one() || layout.size() == 0 || args.scratch.is_some() {
             return Ok(parts);
@@ -146,7 +203,7 @@ impl Plan {
     /// Submits a call part by part. It waits for each before it binds the next, so that other
     /// programs get the GPU, and bind groups are freed.
     pub(crate) async fn submit_in_parts(&self, args: &GemmArgs<'_>) -> Result<()> {
-        let runtime = &self.0.resources.runtime;
+        let runtime = &self.planned.resources.runtime;
         let mut parts = runtime.capture_async(|_| self.parts(args)).await??;
         while !parts.is_done() {
             let submit = |_: &wgpu::Device| {
@@ -167,25 +224,58 @@ impl Plan {
     }
 
     fn run(&self, args: &GemmArgs<'_>, sink: Sink<'_>) -> Result<()> {
-        let Planned { outline, layout, resources } = &*self.0;
-        let engines =
-            resources.lease.as_ref().filter(|_| args.scratch.is_none()).map(Lease::buffer);
-        let grantor = match args.scratch.or(engines.as_ref().map(Scratch::from)) {
-            _ if layout.size() == 0 => None,
-            Some(Scratch::Bytes(slice)) => Some(layout.grant(slice)?),
-            Some(Scratch::Nested(grantor)) => Some(grantor),
-            None => return Err(Error::Missing { argument: Argument::Scratch }),
-        };
-        let sizes = call::check(outline, args, grantor.map(|grantor| grantor.storage()))?;
+        let (outline, engines) = (self.outline(), self.engine_scratch_for(args));
+        let (grantor, sizes) = (self.grantor(args, engines.as_ref())?, call::sizes(outline, args)?);
+        call::check(outline, args, grantor.map(|grantor| grantor.storage()), Reach::Sizes(sizes))?;
+        self.add_dispatches(args, grantor, sizes, sink)
+    }
 
-        let mut context = Context { sink, args, outline, resources, grantor, parent: None };
-        if !matches!(args.scratch, Some(Scratch::Nested(_))) {
+    /// For a call that has been checked.
+    #[inline]
+    fn add_dispatches(
+        &self,
+        args: &GemmArgs<'_>,
+        grantor: Option<Pieces<'_>>,
+        sizes: [u64; 4],
+        sink: Sink<'_>,
+    ) -> Result<()> {
+        let Planned { outline, layout, resources } = &*self.planned;
+        let mut context =
+            Context { sink, args, outline, resources, grantor, parent: None, is_of_sums: false };
+        // In a registry of the caller's, protection is the caller's too.
+        if matches!(args.scratch, None | Some(Scratch::Bytes(_))) {
             context.protect(layout)?;
         }
         context.run(sizes)
     }
 
+    /// What grants a call's scratch, if it needs any. `engines` serves where the call gives none.
+    #[inline]
+    fn grantor<'a>(
+        &'a self,
+        args: &GemmArgs<'a>,
+        engines: Option<&'a wgpu::Buffer>,
+    ) -> Result<Option<Pieces<'a>>> {
+        let layout = self.scratch_layout();
+        Ok(Some(match args.scratch.or(engines.map(Scratch::from)) {
+            _ if layout.size() == 0 => return Ok(None),
+            Some(Scratch::Bytes(slice)) => layout.grant(slice)?,
+            Some(Scratch::Nested(grantor)) => grantor,
+            Some(Scratch::Parent(parent)) => self
+                .key
+                .as_deref()
+                .and_then(|key| parent.0.child(key))
+                .ok_or(Error::NotNested)??,
+            None => return Err(Error::Missing { argument: Argument::Scratch }),
+        }))
+    }
+
+    #[inline]
+    fn engine_scratch_for(&self, args: &GemmArgs<'_>) -> Option<wgpu::Buffer> {
+        if args.scratch.is_none() { self.engine_scratch() } else { None }
+    }
+
     pub(crate) fn engine_scratch(&self) -> Option<wgpu::Buffer> {
-        self.0.resources.lease.as_ref().map(Lease::buffer)
+        self.planned.resources.lease.as_ref().map(Lease::buffer)
     }
 }

@@ -1,20 +1,31 @@
 //! One algorithm as stages: repacks around a child product, which may gather, split K and reduce.
 
-use wgemm_catalog::{Candidate, Shape};
+use std::sync::Arc;
+
+use wgemm_catalog::Candidate;
 use wgemm_scratch::Registry;
 
 use super::context::Context;
-use super::stage::{Stage, Work};
+use super::coverage::{Coverage, Job, Split};
+use super::stage::{Grid, Stage, Work};
 use crate::describe::ScratchKey;
 use crate::error::Result;
-use crate::kernels::{Body, Configurator, KernelConfig};
-use crate::problem::{Extents, K, M, N, Original, Prepare, Rewrite, STACK, View, Window, is_empty};
+use crate::kernels::{Body, Configurator, Configured, KernelConfig};
+use crate::problem::{
+    Extents, K, M, N, Original, Prepare, Rewrite, STACK, Scheduler, View, Window, is_empty,
+};
 use crate::select::{Pace, Planner, Route};
+
+/// Where a size is in a buffer, a kernel launches its largest grid, and spare workgroups end at once. Past this many
+/// for each compute unit, it is faster to count them first. The figure was read off an H200.
+const MOST_SPARE_WORKGROUPS: u64 = 64;
+/// The counting stage works in 32 bits.
+const MOST_COUNTED: u64 = 1 << 30;
 
 #[derive(Clone, Debug)]
 pub struct Node {
     prepares: Vec<Prepare>,
-    prepare_stages: Vec<Stage>,
+    prepare_stages: Vec<Arc<Stage>>,
     product: Product,
 }
 
@@ -22,14 +33,13 @@ pub struct Node {
 struct Product {
     window: Extents,
     /// The main kernel, unless K is zero.
-    main: Option<Stage>,
-    shape: Shape,
+    main: Option<Arc<Stage>>,
+    split: Split,
     pace: Pace,
-    /// Slices of each window along K, and the elements from one slice's partial sums to the next.
-    slices: u32,
+    /// The elements from one slice's partial sums to the next.
     slice_stride: u64,
-    reduce: Option<Stage>,
-    sort: Option<Stage>,
+    reduce: Option<Arc<Stage>>,
+    sort: Option<Arc<Stage>>,
     /// Whether windows of the stack all write to the same part of C.
     picks_matrices: bool,
     gathered: Vec<View>,
@@ -62,13 +72,32 @@ impl Node {
             gathered: &route.gathered,
         };
         let partials = (cut.partial_bytes > 0).then(|| route.partials(&cut.window));
-        let main = (extents[K] > 0)
-            .then(|| configure.product(entry, partials.map(|(view, _)| view), sums));
-        let reduce =
-            (partials.is_some() || main.is_none()).then(|| configure.reduce(partials, cut.slices));
-        let sort = problem.sorts_rows.then(|| configure.sort());
-        let [main, reduce, sort] =
-            [main, reduce, sort].map(|stage| stage.map(|stage| Stage::new(stage, kernels)));
+        let split = Split { shape: entry.shape, window: cut.window[K], slices: id.slices };
+        let most_spare = MOST_SPARE_WORKGROUPS * u64::from(planner.profile().hardware().units);
+        let mut stage = |configured: Configured, job: Job, window: &Extents| {
+            let (config, coverage) = (&configured.0, Coverage::new(job, &configured.0));
+            let is_counted = !config.read_sizes.is_empty()
+                && config.scheduler == Scheduler::Dense
+                && (most_spare..MOST_COUNTED).contains(&coverage.of(window).workgroups);
+            let grid = match is_counted {
+                true => Grid::Counted(Stage::new(
+                    configure.count(config),
+                    coverage.clone(),
+                    Grid::Counting,
+                    kernels,
+                )),
+                false => Grid::Covering,
+            };
+            Stage::new(configured, coverage, grid, kernels)
+        };
+        let main = (extents[K] > 0).then(|| {
+            let configured = configure.product(entry, partials.map(|(view, _)| view), sums);
+            stage(configured, Job::Product(split), &cut.window)
+        });
+        let reduce = (partials.is_some() || main.is_none()).then(|| {
+            stage(configure.reduce(partials, cut.slices), Job::Reduce(split), &cut.window)
+        });
+        let sort = problem.sorts_rows.then(|| stage(configure.sort(), Job::Sort, &cut.window));
 
         let align = capabilities.piece_align();
         let mut registry = Registry::new();
@@ -85,7 +114,8 @@ impl Node {
             }
             for prepare in &route.staged.prepares {
                 let whole = Configurator { window: extents, ..configure };
-                prepare_stages.push(Stage::new(whole.prepare(prepare), kernels));
+                let window = Prepare::extents(&prepare.source, extents);
+                prepare_stages.push(stage(whole.prepare(prepare), Job::of(prepare), &window));
             }
             registry.nest(ScratchKey::Child, &child)?;
         }
@@ -93,9 +123,8 @@ impl Node {
         let product = Product {
             window: cut.window,
             main,
-            shape: entry.shape,
+            split,
             pace,
-            slices: id.slices,
             slice_stride: partials.map_or(0, |(_, length)| length),
             reduce,
             sort,
@@ -125,16 +154,7 @@ impl Node {
                 context.require(key, bytes)?;
             }
             let window = Window::whole(Prepare::extents(&prepare.source, extents));
-            let sizes = Prepare::sizes(&prepare.source, extents);
-            let [lines, length] = prepare.axes.map(|axis| sizes[axis]);
-            let k0 = if prepare.takes_whole_lines() { length } else { stage.tile[2].into() };
-            let work = Work {
-                axes: Some(prepare.axes),
-                sizes: [lines, 1, length],
-                k0,
-                ..Work::new(&window)
-            };
-            stage.launch(context, &work)?;
+            stage.launch(context, &Work::new(&window, extents))?;
         }
         self.product.run(&mut context.child(ScratchKey::Child)?, extents, factors)
     }
@@ -146,12 +166,13 @@ impl Node {
 
     pub fn stages(&self) -> impl Iterator<Item = &Stage> {
         let Product { main, reduce, sort, .. } = &self.product;
-        main.iter().chain(reduce).chain(sort).chain(&self.prepare_stages)
+        let stages = main.iter().chain(reduce).chain(sort).chain(&self.prepare_stages);
+        stages.clone().chain(stages.filter_map(|stage| stage.counter())).map(|stage| &**stage)
     }
 
     /// A line for each stage.
     pub fn describe(&self, kernels: &[KernelConfig]) -> Vec<String> {
-        let Product { window, main, slices, reduce, sort, gathered, .. } = &self.product;
+        let Product { window, main, split, reduce, sort, gathered, .. } = &self.product;
         let prepares = self.prepares.iter().map(|Prepare { source, rewrite, .. }| match rewrite {
             Rewrite::Repack => format!("repack {}", source.role),
             Rewrite::Narrow(Original { terms: 1, .. }) => format!("scale {} into f16", source.role),
@@ -161,13 +182,15 @@ impl Node {
         let gathers = gathered.iter().map(|view| format!("gather {}", view.role));
         let main = main.iter().filter_map(|stage| match &kernels[stage.kernel].body {
             Body::Product(product) => Some(format!(
-                "{} on windows of {}×{}×{}, K in {slices} × {}{}",
+                "{} on windows of {}×{}×{}, K in {} × {}{}{}",
                 product.main_loop().name(),
                 window[M],
                 window[N],
                 window[K],
-                self.product.shape.k0(window[K], *slices),
+                split.slices,
+                split.k0(window[K]),
                 if product.summed.is_some() { ", with sum_ab" } else { "" },
+                if stage.counter().is_some() { ", on a grid that the GPU counts" } else { "" },
             )),
             _ => None,
         });
@@ -198,27 +221,19 @@ impl Product {
                 numbers: &self.numbers,
                 gathered: &gathered,
                 slice_stride: self.slice_stride,
-                ..Work::new(&output)
+                ..Work::new(&output, extents)
             };
-            let ([m, n, _], mut slices) = (work.sizes, 0);
             if let Some(sort) = &self.sort {
-                sort.launch(context, &Work { sizes: [m, 1, 1], ..work })?;
+                sort.launch(context, &work)?;
             }
             if let Some(main) = &self.main {
-                for part_of_k in output.cut(&self.window, K..7) {
-                    let k = part_of_k.extents[K];
-                    let (sizes, k0) = ([m, n, k], self.shape.k0(k, self.slices));
-                    let work =
-                        Work { sizes, k0, first_slice: slices, pace: Some(self.pace), ..work };
-                    for window in part_of_k.cut(&self.window, STACK..M) {
-                        main.launch(context, &Work { window: &window, ..work })?;
-                    }
-                    slices += k.div_ceil(k0);
+                let parts_of_k = output.cut(&self.window, K..7);
+                for window in parts_of_k.flat_map(|part| part.cut(&self.window, STACK..M)) {
+                    main.launch(context, &Work { window: &window, pace: Some(self.pace), ..work })?;
                 }
             }
             if let Some(reduce) = &self.reduce {
-                reduce
-                    .launch(context, &Work { sizes: [m, n, slices], k0: slices.max(1), ..work })?;
+                reduce.launch(context, &work)?;
             }
         }
         Ok(())

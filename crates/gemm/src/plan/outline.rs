@@ -22,10 +22,14 @@ pub struct Outline {
     pub(crate) product: Problem,
     pub(crate) sums: Option<Problem>,
     pub(crate) ranges: [Option<RangeInclusive<u64>>; 4],
+    /// For each [`Axis`], what its size must be a multiple of.
+    pub(super) granules: [u64; 4],
     pub(crate) kernels: Vec<KernelConfig>,
     pub(crate) registry: Registry<ScratchKey>,
     /// What the offset of a binding must be a multiple of.
     pub(crate) binding_align: u64,
+    /// The most bytes of an operand that a kernel can bind.
+    pub(super) binding_room: u64,
     /// What its stages are estimated by, and how long a part of a call may take.
     pub(super) hardware: Hardware,
     pub(crate) part_us: f32,
@@ -58,10 +62,13 @@ impl Outline {
     ) -> Result<Self> {
         let ((product, sums), ranges) = (planner.normalise(desc)?, desc.ranges.clone());
         // The more axes have ranges, the wider their spans, so that the cases stay few.
-        let factor = [2, 2, 4, 16, 64][ranges.iter().flatten().count()];
-        let bounds = ranges
-            .each_ref()
-            .map(|range| range.as_ref().map_or(Vec::new(), |range| bounds(range, factor)));
+        let is_from_host =
+            |axis: &Axis| ranges[*axis as usize].is_some() && !desc.has(Argument::Size(*axis));
+        let factor = [2, 2, 4, 16, 64][Axis::ALL.into_iter().filter(is_from_host).count()];
+        let bounds = Axis::ALL.map(|axis| match &ranges[axis as usize] {
+            Some(range) if is_from_host(&axis) => bounds(range, factor),
+            range => Vec::from_iter(range.iter().map(|range| *range.end())),
+        });
         let binding_align =
             planner.capabilities().limits.min_storage_buffer_offset_alignment.max(16).into();
         let (mut kernels, mut registry, mut cases) = (Vec::new(), Registry::new(), Vec::new());
@@ -93,6 +100,8 @@ impl Outline {
             cases.push(Case { algorithm, product, sums });
         }
         Ok(Self {
+            granules: Axis::ALL.map(|axis| product.granule(axis)),
+            binding_room: planner.capabilities().binding_room(product.writable_operands()),
             product,
             sums,
             ranges,
@@ -132,7 +141,7 @@ impl Outline {
         (0..self.cases.len()).filter_map(|index| {
             let mut sizes = sizes_of_case(&self.bounds, index);
             for (axis, size) in Axis::ALL.into_iter().zip(&mut sizes) {
-                *size -= *size % self.product.granule(axis);
+                *size -= *size % self.granules[axis as usize];
             }
             let allowed = |(range, size): (&Option<RangeInclusive<u64>>, &u64)| {
                 range.as_ref().is_none_or(|range| range.contains(size))

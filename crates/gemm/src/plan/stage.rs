@@ -1,31 +1,44 @@
 //! One kernel on one window: the arguments of its launch.
 
+use std::ops::Range;
+use std::sync::Arc;
+
 use arrayvec::ArrayVec;
 use wgpu::BufferSlice;
 
 use super::context::Context;
-use super::launch::Request;
-use super::sharing;
+use super::coverage::{Coverage, Job};
+use super::launch::{Origin, Request};
+use super::{Outline, sharing};
 use crate::describe::{Argument, ScratchKey};
 use crate::error::Result;
 use crate::kernels::{
-    Arguments, Binding, Field, GATHERED, KernelConfig, MAX_PORTS, Placement, Scalars, Shareable,
-    StackWindow, names, pack,
+    Arguments, Binding, Configured, Field, GATHERED, KernelConfig, MAX_PORTS, Placement, ReadSize,
+    Scalars, Shareable, SizeLimits, StackWindow, names, pack,
 };
-use crate::problem::{K, M, N, Problem, STACK, Scheduler, Source, View, Window, batches};
+use crate::problem::{Extents, K, M, Problem, STACK, Scheduler, Source, View, Window};
 use crate::select::Pace;
 
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct Stage {
     /// Its index among the plan's kernels.
     pub kernel: usize,
-    pub tile: [u32; 3],
-    tiles_per_workgroup: u64,
-    /// More than one only where a token's rows are summed.
-    rows_in_a_slot: u64,
+    pub coverage: Coverage,
+    pub grid: Grid,
     views: Vec<View>,
     fields: Vec<Field>,
     shareable: Vec<Shareable>,
+}
+
+/// How many workgroups a stage launches.
+#[derive(Debug)]
+pub enum Grid {
+    /// Those of its coverage.
+    Covering,
+    /// Those that this stage counts first, on the GPU.
+    Counted(Arc<Stage>),
+    /// One, which counts those of its coverage.
+    Counting,
 }
 
 /// What a launch gives its kernel for the ports.
@@ -38,15 +51,12 @@ struct Operands<'a> {
 }
 
 /// What one launch of a stage covers.
+#[derive(Clone, Copy)]
 pub struct Work<'a> {
     pub window: &'a Window,
-    /// The kernel's `m`, `n` and `k`.
-    pub sizes: [u64; 3],
-    pub k0: u64,
-    /// The axes that every view gives the kernel, where they are not its own.
-    pub axes: Option<[usize; 2]>,
-    /// Where its partial sums go: this many strides into their piece.
-    pub first_slice: u64,
+    /// Those of the whole call.
+    pub extents: &'a Extents,
+    /// The elements from one slice's partial sums to the next.
     pub slice_stride: u64,
     /// Alpha, beta, and the beta of a fused `sum_ab`.
     pub factors: [f32; 3],
@@ -58,14 +68,10 @@ pub struct Work<'a> {
 }
 
 impl<'a> Work<'a> {
-    pub fn new(window: &'a Window) -> Self {
-        let sizes = [M, N, K].map(|axis| window.extents[axis]);
+    pub fn new(window: &'a Window, extents: &'a Extents) -> Self {
         Self {
             window,
-            sizes,
-            k0: 1,
-            axes: None,
-            first_slice: 0,
+            extents,
             slice_stride: 0,
             factors: [1.0, 0.0, 0.0],
             numbers: &[],
@@ -77,17 +83,36 @@ impl<'a> Work<'a> {
 
 impl Stage {
     pub fn new(
-        (config, views): (KernelConfig, Vec<View>),
+        (config, views): Configured,
+        coverage: Coverage,
+        grid: Grid,
         kernels: &mut Vec<KernelConfig>,
-    ) -> Self {
-        let (tile, fields, shareable) = (config.tile(), config.fields(), config.shareable());
-        let tiles_per_workgroup = config.tiles_per_workgroup().into();
-        let rows_in_a_slot = config.rows_summed().max(1).into();
+    ) -> Arc<Self> {
+        let (fields, shareable) = (config.fields(), config.shareable());
         let kernel = kernels.iter().position(|known| *known == config).unwrap_or_else(|| {
             kernels.push(config);
             kernels.len() - 1
         });
-        Self { kernel, tile, tiles_per_workgroup, rows_in_a_slot, views, fields, shareable }
+        Arc::new(Self { kernel, coverage, grid, views, fields, shareable })
+    }
+
+    /// The stage that counts its workgroups, if one does.
+    pub fn counter(&self) -> Option<&Arc<Self>> {
+        if let Grid::Counted(counter) = &self.grid { Some(counter) } else { None }
+    }
+
+    /// Each port whose strides follow the sizes: its view, and the words of `Params` that place it.
+    pub fn following(&self) -> impl Iterator<Item = (&View, Range<usize>)> {
+        let words = self.fields.iter().scan(0, |next, field| {
+            let start = std::mem::replace(next, *next + field.words());
+            Some((field, start..*next))
+        });
+        words.filter_map(|(field, words)| match *field {
+            Field::View { port, .. } if self.views[port].packing.is_some() => {
+                Some((&self.views[port], words))
+            }
+            _ => None,
+        })
     }
 
     /// The view behind each of the kernel's ports.
@@ -95,8 +120,11 @@ impl Stage {
         &self.views
     }
 
-    /// Adds its dispatch.
-    pub fn launch(&self, context: &mut Context<'_, '_>, work: &Work<'_>) -> Result<()> {
+    /// Adds its dispatch, after that of any counter.
+    pub fn launch(self: &Arc<Self>, context: &mut Context<'_, '_>, work: &Work<'_>) -> Result<()> {
+        if let Some(counter) = self.counter() {
+            counter.launch(context, &Work { pace: None, ..*work })?;
+        }
         let config = &context.outline.kernels[self.kernel];
         let mut operands = Operands::default();
         self.place_operands(config, context, work, &mut operands)?;
@@ -104,24 +132,22 @@ impl Stage {
             self.share_bindings(config, spare, &mut operands);
         }
 
-        let ([m, n, k], [alpha, beta, sums_beta]) = (work.sizes, work.factors);
-        let (slices, batches) = (k.div_ceil(work.k0).max(1), batches(&work.window.extents));
-        let scalars = Scalars {
-            first_workgroup: 0,
-            m: m as u32,
-            n: n as u32,
-            k: k as u32,
-            k0: work.k0 as u32,
-            slices: slices as u32,
-            batches: batches as u32,
+        let (covered, [alpha, beta, sums_beta]) =
+            (self.coverage.of(&work.window.extents), work.factors);
+        let scalars = covered.scalars(Scalars {
             slice_stride: work.slice_stride as u32,
             alpha,
             beta,
             sums_beta,
-        };
+            ..Scalars::default()
+        });
+        let limits =
+            config.read_sizes.iter().map(|size| size_limits(size, work.window, context.outline));
         let arguments = Arguments {
             scalars,
             stack_window: stack_window(config.scheduler, work.window, &context.outline.product),
+            size_limits: &ArrayVec::<_, 4>::from_iter(limits),
+            views: &self.views,
             placements: &operands.placements,
             words: &operands.words,
             batch_extents: [3, 2, 1, 0].map(|axis| work.window.extents[axis] as u32),
@@ -130,13 +156,18 @@ impl Stage {
         let mut params = ArrayVec::new();
         pack(&self.fields, &arguments, &mut params);
 
-        let [tile_m, tile_n, _] = self.tile.map(u64::from);
-        let slots = config.scheduler.slots(m / self.rows_in_a_slot, tile_m, batches);
-        let tiles = slots * n.div_ceil(tile_n) * slices;
         context.dispatch(&Request {
             kernel: &context.resources.kernels[self.kernel],
-            config: Some(config),
-            workgroups: tiles.div_ceil(self.tiles_per_workgroup),
+            origin: Some(Origin {
+                config,
+                stage: self,
+                window: work.window,
+                extents: work.extents,
+                scalars,
+                is_of_sums: context.is_of_sums,
+            }),
+            workgroups: if matches!(self.grid, Grid::Counting) { 1 } else { covered.workgroups },
+            grid: self.counter().and_then(|_| context.resources.constant(Source::Grid)),
             buffers: &operands.buffers,
             params: &params,
             pace: work.pace,
@@ -151,7 +182,9 @@ impl Stage {
         work: &Work<'_>,
         operands: &mut Operands<'a>,
     ) -> Result<()> {
+        let job = &self.coverage.job;
         for (port, view) in config.ports.iter().zip(&self.views) {
+            let view = &*view.at(work.extents);
             let offset = match port.binding {
                 Binding::Immediate => 0,
                 Binding::Place => view.offset(&work.window.start),
@@ -170,12 +203,15 @@ impl Stage {
                         // These pieces are laid out for the launch, not for the whole problem.
                         Source::Scratch(key)
                             if matches!(key, ScratchKey::Partials | ScratchKey::Sorted)
-                                || work.axes.is_some() =>
+                                || job.axes().is_some() =>
                         {
                             let (slice, offset) = context.piece(key)?;
-                            let first_slice =
-                                if key == ScratchKey::Partials { work.first_slice } else { 0 };
-                            let first = first_slice * work.slice_stride;
+                            let first = match (key, job) {
+                                (ScratchKey::Partials, Job::Product(split)) => {
+                                    split.slices_in(work.window.start[K]) * work.slice_stride
+                                }
+                                _ => 0,
+                            };
                             (slice, view.dtype.units_in(offset) + first)
                         }
                         _ if view.role == Argument::GroupEnds => {
@@ -188,7 +224,7 @@ impl Stage {
                     offset
                 }
             };
-            operands.placements.push(placement(view, offset, work.axes.unwrap_or(view.axes())));
+            operands.placements.push(placement(view, offset, job));
             operands.words.push(match view.source {
                 Source::Host(argument) => context.host_word(argument),
                 _ => 0,
@@ -218,6 +254,17 @@ impl Stage {
     }
 }
 
+fn size_limits(
+    &ReadSize { range, axis, step, .. }: &ReadSize,
+    window: &Window,
+    outline: &Outline,
+) -> SizeLimits {
+    let least = outline.ranges[range as usize].as_ref().map_or(0, |range| *range.start());
+    let granule = outline.granules[range as usize].min(u32::MAX.into());
+    [least, granule, window.start[axis] / step, window.extents[axis] / step]
+        .map(|limit| limit as u32)
+}
+
 #[inline]
 fn stack_window(scheduler: Scheduler, window: &Window, problem: &Problem) -> StackWindow {
     let window_start = match scheduler {
@@ -234,7 +281,8 @@ fn stack_window(scheduler: Scheduler, window: &Window, problem: &Problem) -> Sta
 }
 
 #[inline]
-fn placement(view: &View, offset: u64, [rows, columns]: [usize; 2]) -> Placement {
+pub fn placement(view: &View, offset: u64, job: &Job) -> Placement {
+    let [rows, columns] = job.axes().unwrap_or(view.axes());
     // A stride past 32 bits is on an axis that the window does not move along.
     let stride = |axis: usize| view.strides[axis] as u32;
     Placement {

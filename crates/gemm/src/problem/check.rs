@@ -13,6 +13,9 @@ pub const MAX_EXTENT: u64 = (1 << 31) - 1;
 /// The longest K.
 pub const MAX_K: u64 = 1 << 30;
 
+/// It keeps every count of bits within 64.
+const MAX_BYTES: u64 = 1 << 56;
+
 pub const ROWS: usize = 4;
 pub const COLS: usize = 5;
 
@@ -61,10 +64,13 @@ pub fn check(desc: &GemmDesc, max_buffer: u64) -> Result<()> {
     }
     for (argument, table) in desc.described_operands() {
         let matrix = table.matrix();
+        // No call need have all its sizes at their ends, and each call's buffers are checked.
+        let follows_sizes =
+            matrix.line_multiple.is_some() && desc.ranges.iter().any(Option::is_some);
         within(
             format_args!("the size of {argument} in bytes"),
             matrix.buffer_size(),
-            max_buffer.min(1 << 56),
+            if follows_sizes { MAX_BYTES } else { max_buffer.min(MAX_BYTES) },
         )?;
         if desc.writes(argument) && overlaps_itself(&matrix) {
             return Err(Error::SelfOverlap { argument });

@@ -4,6 +4,7 @@
 //! and B, merging axes and cutting windows are then the same few lines for all operands.
 
 mod check;
+mod following;
 mod gating;
 mod grouping;
 mod narrowing;
@@ -17,6 +18,8 @@ mod window;
 
 use std::fmt;
 
+pub use following::Packing;
+pub use gating::Twin;
 pub use grouping::{STACK, Scheduler};
 pub use narrowing::Original;
 pub use quantizing::QUANTIZED_GROUP;
@@ -110,7 +113,7 @@ impl Problem {
 
     /// What one more of a call's size adds to an axis. Under routing, the size of M counts tokens, and under a gate,
     /// that of N counts pairs.
-    fn step(&self, axis: usize) -> u64 {
+    pub fn step(&self, axis: usize) -> u64 {
         match axis {
             M => self.used(),
             N if self.gate.is_some() => 2,
@@ -132,9 +135,7 @@ impl Problem {
             Scheduler::GroupedK { granule } if axis == K => end | u64::from(granule),
             _ => end,
         };
-        let cuts = end | if size[axis] < extents[axis] { size[axis] } else { 0 };
-        View { start: self.twin(view).map_or(0, |twin| twin.start), ..*view }
-            .aligned_width(axis, cuts)
+        view.aligned_width(axis, end | if size[axis] < extents[axis] { size[axis] } else { 0 })
     }
 
     /// Whether sums are exact integers.

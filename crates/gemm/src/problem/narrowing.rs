@@ -1,6 +1,6 @@
 //! Which products of floats may run on f16 matrix units, and which inputs are copied for that.
 
-use super::{Problem, Source, View};
+use super::{Problem, Source, Twin, View};
 use crate::describe::{Argument, Math, Of};
 use crate::format::DType;
 
@@ -43,7 +43,7 @@ impl Problem {
             DType::F32 if self.math == Math::Split => 2,
             _ => u32::from(view.role == activations.role && can_copy(view)),
         });
-        let copies_twins = terms[1] > 0 && self.twin(&inputs[1]).is_some();
+        let copies_twins = terms[1] > 0 && inputs[1].twin != Twin::None;
         // A group along K could start anywhere in a copy, whose loads must be aligned.
         (terms != [0; 2] && !self.scheduler().cuts_k() && !copies_twins).then_some(terms)
     }

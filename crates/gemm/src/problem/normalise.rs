@@ -1,7 +1,7 @@
 //! From a description to a [`Problem`] with as few axes as possible, the fast way round.
 
 use super::check::{COLS, MAX_EXTENT, ROWS, axis_in_c, block_axis, check};
-use super::{BATCH_AXES, K, M, N, Problem, Source, View};
+use super::{BATCH_AXES, K, M, N, Packing, Problem, Source, View};
 use crate::describe::{Argument, Axis, GemmDesc, Link, Matrix, Of, Sums, Table};
 use crate::error::Result;
 use crate::format::DType;
@@ -75,6 +75,9 @@ impl Problem {
         let mut bare = GemmDesc::new(matrices[0], matrices[1], output).beta();
         (bare.unaligned, bare.aliased) = (desc.unaligned, desc.aliased);
         bare.invariant = desc.invariant;
+        bare.tables.extend(
+            desc.tables.iter().filter(|(argument, _)| matches!(argument, Argument::Size(_))),
+        );
         let mut problem = Self::as_described(&bare.unaligned(Of::C));
         problem.views[constant as usize].source = Source::One;
         problem.views[Of::C as usize].source = Source::Buffer(Argument::Sums);
@@ -91,10 +94,16 @@ impl Problem {
     fn normalised(mut self) -> Self {
         // Exact sums are the same in any order.
         self.invariant &= self.accumulator_type() != DType::S32;
-        if self.grouping.is_some() {
-            return self;
+        if self.grouping.is_none() {
+            self.simplify_axes();
         }
+        for view in &mut self.views {
+            view.settle_packing(&self.ranged);
+        }
+        self
+    }
 
+    fn simplify_axes(&mut self) {
         // Merging into one axis can make another merge possible, so go round until nothing moves.
         let pairs = || (0..BATCH_AXES).flat_map(|outer| (0..K).map(move |inner| (outer, inner)));
         while let Some((outer, inner)) =
@@ -130,7 +139,6 @@ impl Problem {
         if gains && !self.invariant && !self.computes_scales && self.gate.is_none() {
             self.transpose();
         }
-        self
     }
 
     /// Whether a step along the batch axis `outer` continues `inner`, in every operand.
@@ -202,6 +210,10 @@ fn described_view(desc: &GemmDesc, role: Argument, table: &Table) -> View {
     let is_stored = matches!(role, Argument::PostOp(_)) && desc.writes(role);
     let mut view = View {
         aligned: (role == Argument::Matrix(of) || is_stored) && !desc.unaligned[of as usize],
+        packing: matrix
+            .line_multiple
+            .filter(|_| desc.ranges.iter().any(Option::is_some))
+            .map(Packing::new),
         may_end_short: matches!(table, Table::Groups(..)),
         precedes_offset: role == Argument::Scale(of) && desc.has(Argument::Offset(of)),
         is_permuted: role == Argument::A && desc.has(Argument::Permutation),

@@ -38,6 +38,10 @@ impl View {
         extents: &Extents,
         other: (&View, u64, &Extents),
     ) -> bool {
+        // Where strides follow the sizes, another call's blocks may meet.
+        if self.packing.is_some() || other.0.packing.is_some() {
+            return false;
+        }
         let both = [(self, start, extents), other];
         let mut pitches = both
             .into_iter()
@@ -50,7 +54,7 @@ impl View {
                         (0..7).filter(|&axis| !(view.strides[axis] * bits).is_multiple_of(pitch));
                     let reach: u64 =
                         within.map(|axis| view.reach(axis, extents[axis].saturating_sub(1))).sum();
-                    (start, (reach + view.dtype.block_units()) * bits)
+                    (start, (reach + view.twin.reach() + view.dtype.block_units()) * bits)
                 });
             pitch > 0 && {
                 let gap = (second % pitch + pitch - first % pitch) % pitch;

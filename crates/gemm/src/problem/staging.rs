@@ -1,6 +1,6 @@
 //! Stages that rewrite A or B into scratch, and the child product that reads them there.
 
-use super::{BATCH_AXES, Extents, K, M, Original, Problem, QUANTIZED_GROUP, View};
+use super::{BATCH_AXES, Extents, K, M, Original, Problem, QUANTIZED_GROUP, Twin, View};
 use crate::describe::{Argument, Of, ScratchKey};
 use crate::format::DType;
 
@@ -186,7 +186,7 @@ impl Staged {
                 view.aligned_width(along, problem.extents[along]) == view.dtype.widest_vector();
             // The width of a vector decides how its scales are applied and watched.
             let is_fixed = problem.invariant && problem.loop_tables(of).next().is_some();
-            let is_in_one_piece = problem.twin(view).is_none() && view.strides != [0; 7];
+            let is_in_one_piece = view.twin == Twin::None && view.strides != [0; 7];
             if wide || is_fixed || view.dtype.is_blocks() || !is_in_one_piece {
                 return None;
             }

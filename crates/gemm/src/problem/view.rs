@@ -1,6 +1,6 @@
 //! One operand of a normalised problem.
 
-use super::{BATCH_AXES, Extents, K, M, N, power_of_two_in};
+use super::{BATCH_AXES, Extents, K, M, N, Packing, Twin, power_of_two_in};
 use crate::describe::{Argument, Of, ScratchKey};
 use crate::format::{Codebook, DType};
 
@@ -16,6 +16,9 @@ pub struct View {
     pub strides: Extents,
     /// How many neighbours along each axis share an entry, or a block.
     pub groups: Extents,
+    pub twin: Twin,
+    /// Only an operand whose strides follow the sizes has this.
+    pub packing: Option<Packing>,
     /// Whether it starts on a 16-byte boundary.
     pub aligned: bool,
     /// Of a table: whether its last group along an axis may be short.
@@ -36,6 +39,8 @@ pub enum Source {
     Scratch(ScratchKey),
     /// Nothing is stored: an entry's place is its value.
     Place,
+    /// The plan's buffer for the grid of an indirect dispatch.
+    Grid,
     /// The plan's constant 1.
     One,
     Codebook {
@@ -54,6 +59,8 @@ impl View {
             start: 0,
             strides: [0; 7],
             groups: [1; 7],
+            twin: Twin::None,
+            packing: None,
             aligned: true,
             may_end_short: false,
             precedes_offset: false,
@@ -85,7 +92,11 @@ impl View {
     pub fn argument(&self) -> Option<Argument> {
         match self.source {
             Source::Buffer(argument) | Source::Host(argument) => Some(argument),
-            Source::Scratch(_) | Source::Place | Source::One | Source::Codebook { .. } => None,
+            Source::Scratch(_)
+            | Source::Place
+            | Source::Grid
+            | Source::One
+            | Source::Codebook { .. } => None,
         }
     }
 
@@ -116,7 +127,9 @@ impl View {
     pub fn in_main_loop(&self) -> bool {
         match self.role.gate() {
             Argument::Matrix(of) | Argument::ZeroPoint(of) | Argument::Offset(of) => of != Of::C,
-            Argument::Permutation | Argument::Routes | Argument::GroupEnds => true,
+            Argument::Permutation | Argument::Routes | Argument::GroupEnds | Argument::Size(_) => {
+                true
+            }
             _ => self.strides[K] != 0 || self.precedes_offset,
         }
     }
@@ -157,7 +170,9 @@ impl View {
             return 0;
         }
         let last = extents.map(|extent| extent.saturating_sub(1));
-        self.offset(&last).saturating_add(self.dtype.block_units())
+        self.offset(&last)
+            .saturating_add(self.twin.reach())
+            .saturating_add(self.dtype.block_units())
     }
 
     pub fn bytes(&self, extents: &Extents) -> u64 {
@@ -178,7 +193,11 @@ impl View {
         }
         let others = (0..7).filter(|&other| other != axis).map(|other| self.strides[other]);
         let (sharing, widest) = (self.groups[axis], self.dtype.widest_vector());
-        let ends = others.fold(widest | self.start | (cuts / sharing), |all, stride| all | stride);
+        let padding = self.packing.map_or(0, |packing| packing.line_multiple);
+        let ends = others
+            .fold(widest | padding | self.twin.distance() | (cuts / sharing), |all, stride| {
+                all | stride
+            });
         (power_of_two_in(ends) * sharing).min(widest)
     }
 }

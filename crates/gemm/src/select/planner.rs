@@ -223,7 +223,8 @@ impl Planner {
         preferences: &Preferences,
         least_scratch: u64,
     ) -> Result<Vec<Route>> {
-        let mut routes = Route::all(problem, extents, &self.capabilities, least_scratch)?;
+        let mut routes =
+            Route::all(&problem.at(extents), extents, &self.capabilities, least_scratch)?;
         let summation = self.summation(&routes[0], &self.limits(preferences))?;
         for route in &mut routes {
             route.summation = summation;

@@ -1,11 +1,11 @@
 //! Deciding whether a plan's kernels are right on this device, by comparing with the naive kernel.
 
 use super::workload::Workload;
-use crate::describe::{Argument, GemmDesc, Math};
+use crate::describe::{Argument, GemmDesc, Math, Of};
 use crate::engine::Engine;
 use crate::error::{Error, Result};
 use crate::plan::{Failures, Outline, Plan};
-use crate::problem::{BATCH_AXES, K, N};
+use crate::problem::{BATCH_AXES, K, N, View};
 use crate::select::Preferences;
 
 /// The naive kernel is too slow for all of a large C, so both run on a corner of about this many
@@ -126,12 +126,17 @@ impl<'a> Judge<'a> {
     /// The outputs, as far as the corner reaches into them.
     async fn read(&self, sizes: [u64; 4]) -> Result<Vec<(Argument, Vec<f32>)>> {
         let Outline { product, sums, .. } = self.naive.outline();
+        let is_result = |view: &&View| product.writes(view.role) && !view.role.is_grouped();
+        let results = product.views.iter().filter(is_result).map(|view| (view.role, view, product));
         let mut outputs = Vec::new();
-        for (argument, problem) in [(Argument::C, Some(product)), (Argument::Sums, sums.as_ref())] {
-            if let Some(problem) = problem {
-                let span = problem.matrix(crate::describe::Of::C).span(&problem.sized(sizes));
-                outputs.push((argument, self.workload.read(argument, span).await?));
-            }
+        for (argument, view, problem) in
+            results.chain(sums.iter().map(|it| (Argument::Sums, it.matrix(Of::C), it)))
+        {
+            let extents = problem.sized(sizes);
+            outputs.push((
+                argument,
+                self.workload.read(argument, view.at(&extents).span(&extents)).await?,
+            ));
         }
         Ok(outputs)
     }
@@ -143,7 +148,7 @@ impl<'a> Judge<'a> {
         let typical = finite().sum::<f32>() / finite().count().max(1) as f32;
         // Quantized weights may be decoded in f16, and narrow types may round to either side of a tie.
         let rounding = if desc.math == Math::Int8 { 0.05 } else { 0.01 };
-        let c = desc.matrices[2].dtype();
+        let c = self.workload.dtype(*argument);
         let [least_step, relative_step] = match c.minifloat() {
             Some(it) => [it.fraction_bits(), it.mantissa_bits].map(|bits| 0.5f32.powi(bits as i32)),
             None => [f32::from(c.is_integer()), 0.01],
@@ -159,7 +164,7 @@ impl<'a> Judge<'a> {
         };
         let outliers = match desc.computes_scales {
             true => changed().count() / RESCALED_RARITY,
-            false if desc.post_ops.is_empty() => 0,
+            false if desc.post_ops.is_empty() && desc.gating.is_none() => 0,
             false => changed().count() / OUTLIER_RARITY,
         };
         let wrong = (0..got.len()).filter(|&i| !agrees(i)).nth(outliers)?;

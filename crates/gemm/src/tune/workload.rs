@@ -38,9 +38,10 @@ impl<'a> Workload<'a> {
             let (matrix, dtype) = (table.matrix(), table.matrix().dtype());
             let size = dtype.bytes(matrix.span() + desc.typical_offset(argument));
             let pattern = match argument {
-                Argument::Permutation | Argument::Routes | Argument::GroupEnds => {
-                    runtime.upload(&indices(desc, argument, matrix.span()))?
-                }
+                Argument::Permutation
+                | Argument::Routes
+                | Argument::GroupEnds
+                | Argument::Size(_) => runtime.upload(&indices(desc, argument, matrix.span()))?,
                 _ => pattern(runtime, dtype, matches!(argument, Argument::Scale(_)))?,
             };
             Ok(Operand { argument, dtype, buffer: filled(runtime, size, &pattern)?, pattern })
@@ -61,8 +62,10 @@ impl<'a> Workload<'a> {
 
     /// The arguments of a call whose ranged axes have `sizes`.
     pub fn sized_args(&self, sizes: [u64; 4]) -> GemmArgs<'_> {
-        let ranged =
-            Axis::ALL.into_iter().filter(|&axis| self.desc.ranges[axis as usize].is_some());
+        let is_given = |&axis: &Axis| {
+            self.desc.ranges[axis as usize].is_some() && !self.desc.has(Argument::Size(axis))
+        };
+        let ranged = Axis::ALL.into_iter().filter(is_given);
         ranged.fold(self.args(), |args, axis| args.size(axis, sizes[axis as usize]))
     }
 
@@ -113,6 +116,10 @@ impl<'a> Workload<'a> {
             _ => element[0].into(),
         };
         Ok(bytes.chunks(dtype.bytes(1) as usize).map(value).collect())
+    }
+
+    pub fn dtype(&self, argument: Argument) -> DType {
+        self.operand(argument).dtype
     }
 
     fn operand(&self, argument: Argument) -> &Operand {
@@ -166,6 +173,8 @@ fn indices(desc: &GemmDesc, argument: Argument, length: u64) -> Vec<u32> {
     let index = |i: u64| match argument {
         Argument::Routes => random.u64(..matrices),
         Argument::GroupEnds => (i + 1) * cut / matrices,
+        // It counts as the end of its range.
+        Argument::Size(_) => i32::MAX as u64,
         _ => i,
     };
     let mut indices = Vec::from_iter((0..length.clamp(1, 1 << 16)).map(index).map(|it| it as u32));

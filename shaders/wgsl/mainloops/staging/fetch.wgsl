@@ -20,6 +20,11 @@ fn vector_start(index: u32) -> vec2u {
         const AT_ONCE = STAGERS / VECTORS_PER_LINE;
         line = line / (2u * AT_ONCE) * (2u * AT_ONCE) + line % AT_ONCE / 4u * 8u + line / AT_ONCE % 2u * 4u + line % 4u;
     }
+    if ALTERNATES_TWINS {
+        // A thread's vectors take turns between a gate's line and an up line, so each load knows which it is.
+        const LINES = STAGERS / VECTORS_PER_LINE;
+        line = (line & ~(LINES | 1u)) | (line % 2u * LINES) | (line / LINES % 2u);
+    }
     return line * ALONG.yx + index % VECTORS_PER_LINE * VECTOR_WIDTH * ALONG;
 }
 

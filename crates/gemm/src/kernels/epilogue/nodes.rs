@@ -187,6 +187,8 @@ impl Node {
         match self {
             Self::Binary(_, table) => matches!(table, Argument::PostOp(_)),
             Self::Scale(_) | Self::AddBeta | Self::SumRows(_) | Self::Store(_) => false,
+            // A gate has half as much to store, which makes up for its code.
+            Self::Gate(_) | Self::ClampedGate(_) => false,
             _ => true,
         }
     }

@@ -141,7 +141,8 @@ impl Fragments {
 
     /// For vectors that put `halves` neighbours in workgroup memory. The widest store takes eight.
     pub fn stores(kernel: &KernelConfig, halves: u32) -> Stores {
-        Stores { alignment: halves.clamp(4, 8) / Self::shared_width(kernel), ..Stores::PLAIN }
+        let alignment = halves.clamp(4, 8) / Self::shared_width(kernel);
+        Stores { alignment, alternates_twins: true, ..Stores::PLAIN }
     }
 
     /// The halves in an element of workgroup memory.

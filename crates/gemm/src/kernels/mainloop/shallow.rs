@@ -6,14 +6,14 @@ use super::fragments::{Fragments, PADDING, length_and_pitch};
 use super::staging::{Block, Stores};
 use super::{Footprint, MainLoop, Reading, Work};
 use crate::capabilities::Capabilities;
-use crate::describe::Of;
+use crate::describe::{Argument, Axis, Of};
 use crate::format::DType;
 use crate::kernels::compose::Source;
 use crate::kernels::config::{KernelConfig, Product};
 use crate::kernels::configure::Configurator;
 use crate::kernels::guard::Guard;
 use crate::kernels::loader::Loader;
-use crate::problem::{M, Problem, Scheduler};
+use crate::problem::{M, Problem};
 
 #[derive(Debug)]
 pub struct Shallow {
@@ -72,9 +72,12 @@ impl MainLoop for Shallow {
     }
 
     fn refusal(&self, problem: &Problem) -> Option<&'static str> {
-        match problem.scheduler() {
-            Scheduler::GroupedK { .. } => Some("it cannot skip a group that is empty"),
-            _ => Guard::of(problem).map(|_| "it has no range guard"),
+        let may_be_empty =
+            problem.scheduler().cuts_k() || problem.table(Argument::Size(Axis::K)).is_some();
+        if may_be_empty {
+            Some("it cannot skip a K that is empty")
+        } else {
+            Guard::of(problem).map(|_| "it has no range guard")
         }
     }
 
@@ -110,11 +113,9 @@ impl MainLoop for Shallow {
     }
 
     fn loaders(&self, configurator: &Configurator<'_>, threads: u32) -> [Loader; 2] {
-        configurator
-            .problem
-            .inputs()
-            .each_ref()
-            .map(|view| self.block(threads).loader(configurator, view, view.is_k_major(), u32::MAX))
+        configurator.problem.inputs().each_ref().map(|view| {
+            self.block(threads).alternating_loader(configurator, view, view.is_k_major())
+        })
     }
 
     fn pins_loads(&self, _product: &Product) -> bool {

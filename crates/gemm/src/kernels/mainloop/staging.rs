@@ -5,7 +5,7 @@ use crate::kernels::compose::Source;
 use crate::kernels::configure::Configurator;
 use crate::kernels::input::Input;
 use crate::kernels::loader::Loader;
-use crate::problem::{View, power_of_two_in};
+use crate::problem::{Twin, View, power_of_two_in};
 
 /// The block of `mainloops/staging/`.
 #[derive(Clone, Copy)]
@@ -23,6 +23,8 @@ pub struct Stores {
     pub line_swizzle: u32,
     pub alternates_passes: bool,
     pub interleaves_vectors: bool,
+    /// Whether to spare each load of a gated B the choice between its twins, where that can be done.
+    pub alternates_twins: bool,
     /// In workgroup memory, every vector starts at an index that is a multiple of this.
     pub alignment: u32,
 }
@@ -32,6 +34,7 @@ impl Stores {
         line_swizzle: 1,
         alternates_passes: false,
         interleaves_vectors: false,
+        alternates_twins: false,
         alignment: 1,
     };
 }
@@ -55,6 +58,18 @@ impl Block {
         interleaving.unwrap_or_else(|| configurator.loader(view, axis, width))
     }
 
+    /// The loader of a main loop whose stores alternate twins. Twins that are apart need two vectors for each thread.
+    pub fn alternating_loader(
+        &self,
+        configurator: &Configurator<'_>,
+        view: &View,
+        k_major: bool,
+    ) -> Loader {
+        let is_apart = k_major && matches!(view.twin, Twin::Apart(_));
+        let most = if is_apart { self.outer * self.depth / self.stagers / 2 } else { u32::MAX };
+        self.loader(configurator, view, k_major, most)
+    }
+
     pub fn vectors_per_line(&self, loader: &Loader) -> u32 {
         (if loader.k_major { self.depth } else { self.outer }) / loader.width
     }
@@ -71,11 +86,17 @@ impl Block {
 
     /// For a main loop with a `store_staged` of its own.
     pub fn compose_fetch(&self, input: &Input<'_>, stores: Stores, source: &mut Source) {
+        let per_line = self.vectors_per_line(&input.loader);
+        let can_alternate = input.loader.k_major
+            && input.kernel.matrix(input.of).twin != Twin::None
+            && per_line <= self.stagers
+            && (self.outer * per_line).is_multiple_of(2 * self.stagers);
         input
             .scope(source)
+            .constant("ALTERNATES_TWINS", stores.alternates_twins && can_alternate)
             .constant("STAGED_OUTER", self.outer)
             .constant("STAGED_K", self.depth)
-            .constant("VECTORS_PER_LINE", self.vectors_per_line(&input.loader))
+            .constant("VECTORS_PER_LINE", per_line)
             .constant("LINE_SWIZZLE", stores.line_swizzle)
             .constant("ALTERNATES_PASSES", stores.alternates_passes)
             .include("mainloops/staging/fetch.wgsl");

@@ -50,7 +50,7 @@ impl catalog::Route<&'static dyn MainLoop> for Route {
 
     fn model(&self, entry: &Entry) -> Result<Coefficients, &'static str> {
         let extra_bytes = entry.payload.extra_workgroup_bytes(&self.staged.problem)
-            + scheduler_bytes(self.staged.problem.scheduler(), entry.shape.tile[0]);
+            + scheduler_bytes(&self.staged.problem, entry.shape.tile[0]);
         match suitability::refusal(entry, &self.staged, self.summation) {
             Some(reason) => Err(reason),
             None if entry.shape.workgroup_bytes + extra_bytes > self.workgroup_bytes => {

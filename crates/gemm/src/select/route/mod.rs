@@ -129,7 +129,8 @@ impl Route {
         refusal.filter(|_| routes.is_empty()).map_or(Ok(routes), Err)
     }
 
-    fn new(staged: Staged, capabilities: &Capabilities, least_scratch: u64) -> Result<Self> {
+    fn new(mut staged: Staged, capabilities: &Capabilities, least_scratch: u64) -> Result<Self> {
+        staged.problem.part_halves(capabilities.binding_room(staged.problem.writable_operands()));
         let Staged { problem, extents, .. } = &staged;
         let room = capabilities.binding_room(problem.writable_operands());
         let bindings = capabilities.bindings().saturating_sub(bindings_beside_views(problem));
@@ -317,9 +318,10 @@ fn gathered(problem: &Problem, extents: &Extents, bindings: usize) -> Result<Vec
     if needed <= bindings {
         return Ok(Vec::new());
     }
-    let mut movable: Vec<usize> = bound()
-        .filter(|&i| !problem.views[i].in_main_loop() && !problem.writes(problem.views[i].role))
-        .collect();
+    // A copy is laid out for one set of strides.
+    let is_movable =
+        |view: &View| !view.in_main_loop() && !problem.writes(view.role) && view.packing.is_none();
+    let mut movable: Vec<usize> = bound().filter(|&i| is_movable(&problem.views[i])).collect();
     if movable.len() <= needed - bindings {
         let value = (needed - movable.len() + usize::from(!movable.is_empty())) as u64;
         return Err(Error::Limit {
