@@ -49,6 +49,10 @@ pub struct Case {
     pub invariant: bool,
     /// The least size of each axis that is given at the call.
     pub ranges: Sizes,
+    /// Those of them that the GPU reads from a buffer.
+    pub sizes_in_buffers: Vec<Axis>,
+    /// For each matrix whose strides follow the sizes, what its lines are padded to a multiple of.
+    pub following: [Option<u64>; 3],
     pub data: Data,
 }
 
@@ -71,12 +75,15 @@ impl Case {
             one_buffer: false,
             invariant: false,
             ranges: Vec::new(),
+            sizes_in_buffers: Vec::new(),
+            following: [None; 3],
             data: Data::Ordinary,
         }
     }
 
     pub fn desc(&self) -> GemmDesc {
-        let [a, b, c] = self.matrices;
+        let [a, b, c] = [0, 1, 2]
+            .map(|i| self.following[i].into_iter().fold(self.matrices[i], Matrix::following_sizes));
         let mut desc = GemmDesc::new(a, b, c).math(self.math);
         desc = self.grouping.iter().fold(desc, |desc, grouping| grouping.describe(desc));
         for &(argument, table, _) in &self.tables {
@@ -99,7 +106,10 @@ impl Case {
             desc = desc.sums(sums, strided.unwrap_or(Matrix::new(dtype, shape)));
         }
         for &(axis, least) in &self.ranges {
-            desc = desc.range(axis, least..=self.size(axis));
+            desc = match self.sizes_in_buffers.contains(&axis) {
+                true => desc.range_from_buffer(axis, least..=self.size(axis)),
+                false => desc.range(axis, least..=self.size(axis)),
+            };
         }
         for (of, offset) in [Of::A, Of::B, Of::C].into_iter().zip(self.offsets) {
             // Twice the offset is whole bytes even in a 4-bit type.

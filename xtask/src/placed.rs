@@ -69,7 +69,8 @@ impl<'a> Placed<'a> {
         let args = GemmArgs::new(at(Argument::A), at(Argument::B), at(Argument::C))
             .alpha(*alpha)
             .beta(case.beta);
-        let args = sizes.iter().fold(args, |args, &(axis, size)| args.size(axis, size));
+        let from_host = sizes.iter().filter(|(axis, _)| !case.sizes_in_buffers.contains(axis));
+        let args = from_host.fold(args, |args, &(axis, size)| args.size(axis, size));
         let args =
             case.desc().operands().fold(args, |args, (argument, table)| match (argument, table) {
                 (Argument::Scale(of), Table::Host(_)) => {

@@ -51,9 +51,31 @@ impl Case {
         calls
     }
 
-    /// The same operands with the same strides, cut to `sizes`, and with no ranges.
+    /// What a buffer holds to give this size. Where it can, it is one that must be clamped or rounded.
+    pub fn size_as_stored(&self, axis: Axis, size: u64) -> f64 {
+        match size {
+            _ if size == self.size(axis) => i32::MAX.into(),
+            _ if self.ranges.contains(&(axis, size)) => -3.0,
+            _ if axis == Axis::K => (size + self.granule(axis) - 1) as f64,
+            _ => size as f64,
+        }
+    }
+
+    /// The same operands, cut to `sizes`, with the strides that such a call has, and with no ranges.
     pub fn cut_to(&self, sizes: &Sizes) -> Self {
-        let mut smaller = Self { ranges: Vec::new(), ..self.clone() };
+        let (from_buffers, from_host) =
+            sizes.iter().partition(|(axis, _)| self.sizes_in_buffers.contains(axis));
+        let mut packed = self.with_extents(&from_host);
+        packed.matrices = [Of::A, Of::B, Of::C].map(|of| packed.desc().matrix(of));
+        Self {
+            ranges: Vec::new(),
+            ..Self { following: [None; 3], ..packed }.with_extents(&from_buffers)
+        }
+    }
+
+    /// The same operands with the same strides, cut to `sizes`.
+    fn with_extents(&self, sizes: &Sizes) -> Self {
+        let mut smaller = self.clone();
         for (argument, table) in self.desc().operands() {
             let (matrix, mut extents) = (table.matrix(), shape(&table.matrix()));
             for &(axis, size) in sizes {

@@ -85,6 +85,7 @@ fn simplified(mut case: Case, kept: [bool; 32]) -> Case {
     case.math = if keep() { case.math } else { Math::Strict };
     case.data = if keep() { case.data } else { Data::Ordinary };
     case.ranges.retain(|_| keep());
+    case.following = case.following.map(|multiple| multiple.filter(|_| keep()));
     case
 }
 
@@ -232,9 +233,18 @@ fn random_case(seed: u64, has_stack: bool) -> Case {
     case.data = if random.u8(..3) == 0 { Data::Wild } else { Data::Ordinary };
     case.math = [Math::Strict, Math::Int8, Math::F16, Math::Split][random.usize(..4)];
     case.invariant = random.u8(..6) == 0;
-    let ranged = [Axis::M, Axis::N, Axis::K].into_iter().filter(|_| random.u8(..10) == 0);
-    // From half of the size, so that a range needs few kernels.
-    case.ranges = Vec::from_iter(ranged.map(|axis| (axis, case.size(axis).div_ceil(2))));
+    let axes = [Axis::Batch, Axis::M, Axis::N, Axis::K]
+        .into_iter()
+        .skip(usize::from(has_stack || batch_axes == 0));
+    for axis in Vec::from_iter(axes.filter(|_| random.u8(..7) == 0)) {
+        let is_in_buffer = random.bool();
+        case.sizes_in_buffers.extend(is_in_buffer.then_some(axis));
+        // From half of the size, so that a range needs few kernels.
+        case.ranges.push((axis, if is_in_buffer { 0 } else { case.size(axis).div_ceil(2) }));
+    }
+    for of in [0, 2].into_iter().filter(|_| !case.ranges.is_empty()) {
+        case.following[of] = [None, None, Some(1), Some(8)][random.usize(..4)];
+    }
     case.permutes = random.u8(..8) == 0 && case.ranges.iter().all(|&(axis, _)| axis != Axis::K);
     case.permutes &= !case.cuts_k();
     case.sums = case.sums.filter(|_| !has_stack && gating.is_none());

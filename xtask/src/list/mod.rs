@@ -44,6 +44,7 @@ const FLAGS: &[&str] = &[
     "math",
     "invariant",
     "range",
+    "following",
     "table-strides",
     "data",
 ];

@@ -7,7 +7,7 @@ use std::str::FromStr;
 use wgemm::{Argument, Axis, DType, GateLayout, Math, Matrix, Of, Sums};
 
 use super::{attributes, gating, grouping, post_ops};
-use crate::case::{Case, Data, Sizes, gate_of, shape};
+use crate::case::{Case, Data, gate_of, shape};
 use crate::grouping::Grouping;
 
 /// The bytes before an operand are allocated and filled too.
@@ -164,7 +164,9 @@ pub fn build(flags: &BTreeMap<String, String>, shapes: &[Vec<u64>]) -> Blamed<Ca
     let data = [("ordinary", Data::Ordinary), ("wild", Data::Wild), ("softmax", Data::Softmax)];
     case.data = flags.read("data", |text| choice(text, &data))?.unwrap_or_default();
     flags.read("table-strides", |text| set_table_strides(&mut case, text))?;
-    case.ranges = flags.read("range", |text| ranges(&case, text))?.unwrap_or_default();
+    flags.read("range", |text| add_ranges(&mut case, text))?;
+    let multiples = flags.read("following", |text| three(text, number::<u64>))?.unwrap_or_default();
+    case.following = multiples.map(|multiple| Some(multiple).filter(|&it| it > 0));
     flags.read("runtime_dims_masks", |text| add_runtime_sizes(&mut case, text))?;
     Ok(case)
 }
@@ -197,12 +199,12 @@ fn offset(text: &str) -> Parsed<u64> {
     }
 }
 
-/// `AXIS:LEAST`, joined by `+`. The last one for an axis counts.
-fn ranges(case: &Case, text: &str) -> Parsed<Sizes> {
+/// `AXIS:LEAST[:buffer]`, joined by `+`. The last one for an axis counts.
+fn add_ranges(case: &mut Case, text: &str) -> Parsed<()> {
     let axes = [("batch", Axis::Batch), ("m", Axis::M), ("n", Axis::N), ("k", Axis::K)];
-    let mut ranges = Sizes::new();
     for part in text.split('+').filter(|part| !part.is_empty()) {
-        let Some((axis, least)) = part.split_once(':') else {
+        let in_buffer = part.strip_suffix(":buffer");
+        let Some((axis, least)) = in_buffer.unwrap_or(part).split_once(':') else {
             return malformed(format!("`{part}` is not an axis and its least size, such as M:1"));
         };
         let (axis, least) = (choice(axis, &axes)?, number(least)?);
@@ -211,17 +213,23 @@ fn ranges(case: &Case, text: &str) -> Parsed<Sizes> {
         } else if least > case.size(axis) {
             return malformed(format!("the problem's {axis:?} is only {}", case.size(axis)));
         }
-        ranges.retain(|(other, _)| *other != axis);
-        ranges.push((axis, least));
+        case.ranges.retain(|(other, _)| *other != axis);
+        case.ranges.push((axis, least));
+        case.sizes_in_buffers.retain(|other| *other != axis);
+        case.sizes_in_buffers.extend(in_buffer.map(|_| axis));
     }
-    Ok(ranges)
+    Ok(())
 }
 
 /// Strides for each operand after C, joined by colons. Those that are left empty stay as they are.
 fn set_table_strides(case: &mut Case, text: &str) -> Parsed<()> {
     let (desc, rank) =
         (case.desc(), case.matrices.iter().map(|it| it.shape().len()).fold(2, usize::max));
-    let tables = Vec::from_iter(desc.operands().skip(3).filter(|&(it, _)| gate_of(it) == it));
+    let tables = Vec::from_iter(
+        desc.operands()
+            .skip(3)
+            .filter(|&(it, _)| gate_of(it) == it && !matches!(it, Argument::Size(_))),
+    );
     if text.split(':').count() != tables.len() {
         return malformed(format!("the problem has {} operands after C", tables.len()));
     }

@@ -63,7 +63,14 @@ impl Oracle {
         let cut = |(argument, table): (Argument, Table)| {
             (argument, self.tensors[&argument].seen_as(table.matrix()))
         };
-        let tensors = self.case.cut_to(&sizes).desc().operands().map(cut).collect();
+        let mut tensors: BTreeMap<_, _> =
+            self.case.cut_to(&sizes).desc().operands().map(cut).collect();
+        for &(axis, size) in &sizes {
+            if let Some(mut tensor) = self.tensors.get(&Argument::Size(axis)).cloned() {
+                tensor.set([0; 6], self.case.size_as_stored(axis, size));
+                tensors.insert(Argument::Size(axis), tensor);
+            }
+        }
         let samples = product::sample(&self.case, &tensors);
         Self { case: self.case.clone(), sizes, alpha: self.alpha, tensors, samples }
     }

@@ -23,7 +23,10 @@ pub fn fill(case: &Case, argument: Argument, dtype: DType, seed: u64, bytes: &mu
             .for_each(|(i, index)| element::write(dtype, bytes, i, index.cast_unsigned()));
         return;
     }
-    let fixed = case.tables.iter().find(|table| table.0 == argument).and_then(|table| table.2);
+    let fixed = match argument {
+        Argument::Size(axis) => Some(case.size_as_stored(axis, case.size(axis))),
+        _ => case.tables.iter().find(|table| table.0 == argument).and_then(|table| table.2),
+    };
     let values = values(case, argument, dtype);
     let chunks = bytes.par_chunks_mut(dtype.bytes(CHUNK * dtype.block_len()) as usize);
     chunks.enumerate().for_each(|(chunk, bytes)| {

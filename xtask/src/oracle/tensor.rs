@@ -46,8 +46,10 @@ impl Tensor {
         } else {
             0
         };
-        let length =
-            2 * guard + (dtype.bytes(offset + matrix.span()) as usize).max(1).next_multiple_of(4);
+        // A resizable call takes only whole 16 bytes of an operand whose strides follow its sizes.
+        let word = if case.following == [None; 3] { 4 } else { 16 };
+        let length = 2 * guard
+            + (dtype.bytes(offset + matrix.span()) as usize).max(1).next_multiple_of(word);
         let poisoned = Self {
             matrix,
             bytes: POISON.repeat(length / 2),
@@ -169,9 +171,30 @@ impl Tensor {
         line
     }
 
-    /// The same bytes, as a smaller matrix.
+    /// The same elements, as a smaller matrix. They move only if that has other strides.
     pub fn seen_as(&self, matrix: Matrix) -> Self {
-        Self { matrix, shape: shape(&matrix), bytes: self.bytes.clone(), ..*self }
+        let mut smaller = Self {
+            matrix,
+            shape: shape(&matrix),
+            strides: strides(&matrix),
+            bytes: self.bytes.clone(),
+            ..*self
+        };
+        if smaller.strides != self.strides {
+            smaller.bytes = POISON.repeat(self.bytes.len() / 2);
+            for point in
+                (0..smaller.shape.iter().product()).map(|index| unravel(index, &shape(&matrix)))
+            {
+                let index = smaller.index(point) as usize;
+                element::write(
+                    self.dtype(),
+                    &mut smaller.bytes[self.guard..],
+                    index,
+                    self.bits(point),
+                );
+            }
+        }
+        smaller
     }
 
     /// This output with the bytes that a call left, if it changed none but its elements.

@@ -1,6 +1,8 @@
 //! Engines and helpers. Every test here needs an adapter, and fails without one.
 #![allow(dead_code, reason = "each test uses its own part")]
 
+use std::cell::Cell;
+
 use wgemm::{Argument, Engine, EngineOptions, GemmArgs, Plan, Preferences};
 use xtask::case::Case;
 use xtask::check::{Breadth, Checker, algorithms, submit};
@@ -56,7 +58,12 @@ pub fn submit_apart(engine: &Engine, plan: &Plan, args: &GemmArgs<'_>) -> anyhow
             }
         }
     }
-    submit(engine, plan, args)
+    // Calls take turns between the two ways to their dispatches.
+    thread_local!(static IS_RESIZED: Cell<bool> = const { Cell::new(false) });
+    match IS_RESIZED.replace(!IS_RESIZED.get()).then(|| plan.bind_resizable(args)) {
+        None | Some(Err(wgemm::Error::Limit { .. })) => submit(engine, plan, args),
+        Some(call) => Ok(engine.runtime().submit(|pass| call.map(|call| call.record(pass)))?),
+    }
 }
 
 pub fn cases(lines: &str) -> Vec<Case> {

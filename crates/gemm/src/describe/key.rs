@@ -127,8 +127,10 @@ impl Key<'_> {
             };
             if (0..MAX_RANK).all(agrees) { String::new() } else { self.axes(&matrix.strides) }
         };
-        let strides =
-            Vec::from_iter(desc.described_operands().skip(desc.matrices.len()).map(unless_dense));
+        let tables = desc.described_operands().skip(desc.matrices.len());
+        let strides = Vec::from_iter(
+            tables.filter(|(it, _)| !matches!(it, Argument::Size(_))).map(unless_dense),
+        );
         if strides.iter().any(|strides| !strides.is_empty()) {
             write!(f, " --table-strides={}", strides.join(":"))?;
         }

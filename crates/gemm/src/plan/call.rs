@@ -23,8 +23,8 @@ struct Span<'a> {
     elements: Option<(&'a View, &'a Extents)>,
 }
 
-/// `sum_ab` may list A or B again.
-type Spans<'a> = ArrayVec<Span<'a>, { MAX_OPERANDS + 2 }>;
+/// `sum_ab` may list an input and the sizes again.
+type Spans<'a> = ArrayVec<Span<'a>, { MAX_OPERANDS + 5 }>;
 
 /// What a call's buffers must cover.
 #[derive(Clone, Copy, PartialEq)]
@@ -53,12 +53,12 @@ pub fn check(
     let sums = outline.sums.as_ref().map(|sums| (sums.at(&sized(sums)), sized(sums)));
     let views = || {
         let of_sums = sums.iter().flat_map(|(sums, its_extents)| {
-            // `sum_ab` reads its input even where the product is empty and reads nothing.
-            let inputs = sums
-                .inputs()
-                .iter()
-                .filter(|view| is_empty(&extents) && matches!(view.source, Source::Buffer(_)));
-            inputs.chain([sums.matrix(Of::C)]).map(move |view| (view, its_extents))
+            // `sum_ab` reads its input and any sizes even where the product is empty and reads nothing.
+            let is_new = |view: &&View| {
+                view.role == Argument::C
+                    || (is_empty(&extents) && matches!(view.source, Source::Buffer(_)))
+            };
+            sums.views.iter().filter(is_new).map(move |view| (view, its_extents))
         });
         product.views.iter().map(|view| (view, &extents)).chain(of_sums)
     };

@@ -101,7 +101,7 @@ impl Capacity {
             let start = first_unit(&location, view.dtype)
                 .saturating_mul(view.dtype.unit_bits())
                 .div_ceil(8)
-                - slice.offset();
+                .saturating_sub(slice.offset());
             let usable = usable_end(slice).saturating_sub(slice.offset());
             Some(Self { argument, view: *view, start, usable, available: slice.size() })
         };

@@ -210,10 +210,7 @@ fn described_view(desc: &GemmDesc, role: Argument, table: &Table) -> View {
     let is_stored = matches!(role, Argument::PostOp(_)) && desc.writes(role);
     let mut view = View {
         aligned: (role == Argument::Matrix(of) || is_stored) && !desc.unaligned[of as usize],
-        packing: matrix
-            .line_multiple
-            .filter(|_| desc.ranges.iter().any(Option::is_some))
-            .map(Packing::new),
+        packing: matrix.line_multiple.map(Packing::new),
         may_end_short: matches!(table, Table::Groups(..)),
         precedes_offset: role == Argument::Scale(of) && desc.has(Argument::Offset(of)),
         is_permuted: role == Argument::A && desc.has(Argument::Permutation),
