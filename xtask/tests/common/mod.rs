@@ -45,7 +45,10 @@ pub fn web_engine(binding: u64) -> Engine {
 /// lacks: no binding of a dispatch may overlap one that is writable.
 pub fn submit_apart(engine: &Engine, plan: &Plan, args: &GemmArgs<'_>) -> anyhow::Result<()> {
     let on_the_web = engine.planner().capabilities().backend == wgemm::wgpu::Backend::BrowserWebGpu;
-    for launch in plan.bind(args)?.launches().iter().filter(|_| on_the_web) {
+    let bound = on_the_web.then(|| plan.bind(args)).transpose()?;
+    let launches = bound.as_ref().map_or(&[][..], |bound| bound.launches());
+    // Each launch's source is composed anew, so of many windows only some are looked at.
+    for launch in launches.iter().step_by((launches.len() / 32) | 1) {
         let (source, buffers) = (launch.source(), Vec::from_iter(launch.buffers()));
         for (name, slice) in
             buffers.iter().filter(|(name, _)| source.contains(&format!("read_write> {name}:")))

@@ -6,7 +6,7 @@ use arrayvec::ArrayVec;
 use wgpu::{BufferSlice, BufferUsages};
 
 use super::Outline;
-use crate::describe::{Argument, Axis, GemmArgs, Given, Location, MAX_OPERANDS, Of};
+use crate::describe::{Argument, Axis, GemmArgs, Given, Location, MAX_OPERANDS};
 use crate::error::{Error, Result};
 use crate::format::DType;
 use crate::problem::{Extents, Problem, Source, View, is_empty};
@@ -193,7 +193,9 @@ fn check_operand<'a>(
     let first = first_unit(&location, dtype);
     let mut span = first.saturating_mul(bits)..first.saturating_add(length).saturating_mul(bits);
     if reach == Reach::Ranges && view.packing.is_some() {
-        span.end = (8 * usable_end(slice)).max(span.start.saturating_add(8 * WIDEST_LOAD));
+        // It has at least the load in which it starts.
+        span.end =
+            (8 * usable_end(slice)).max((span.start | (8 * WIDEST_LOAD - 1)).saturating_add(1));
     }
     let needed = span.end.div_ceil(8) - slice.offset();
     if needed > slice.size() {

@@ -18,7 +18,7 @@ use crate::select::{Pace, Planner, Route};
 
 /// Where a size is in a buffer, a kernel launches its largest grid, and spare workgroups end at once. Past this many
 /// for each compute unit, it is faster to count them first. The figure was read off an H200.
-const MOST_SPARE_WORKGROUPS: u64 = 64;
+const MOST_SPARE_WORKGROUPS: u64 = 24;
 /// The counting stage works in 32 bits.
 const MOST_COUNTED: u64 = 1 << 30;
 

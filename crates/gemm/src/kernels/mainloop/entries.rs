@@ -51,11 +51,9 @@ pub const ENTRIES: &[(u16, &dyn MainLoop)] = &[
     (52, &mma(MMA_16X16, [256, 128, 64], [4, 2], 1, 2)),
     (53, &mma(MMA_16X16, [192, 128, 64], [4, 2], 1, 2)),
     (54, &mma(MMA_16X16, [64, 128, 128], [2, 4], 2, 2)),
-    (55, &mma(MMA_16X16, [48, 128, 64],  [1, 4], 1, 2)),
-    (56, &mma(MMA_16X16, [48, 256, 64],  [1, 8], 3, 2)),
-    (57, &mma(MMA_16X16, [96, 128, 64],  [1, 4], 1, 2)),
-    (58, &mma(MMA_16X16, [16, 128, 64],  [1, 4], 2, 1)),
-    (59, &mma(MMA_16X16, [16, 256, 64],  [1, 8], 2, 1)),
+    (55, &Mma { prefetch_depths: [1, 2], ..mma(MMA_16X16, [48, 128, 64], [1, 4], 1, 2) }),
+    (56, &mma(MMA_16X16, [96, 128, 64],  [1, 4], 1, 2)),
+    (57, &mma(MMA_16X16, [16, 128, 64],  [1, 4], 2, 1)),
 
     (60, &mma(MMA_16X16_INTEGER, [128, 128, 64], [2, 4], 1, 1)),
     (61, &mma(MMA_16X16_INTEGER, [64, 64, 64],   [2, 2], 1, 1)),
@@ -169,7 +167,7 @@ const fn mma(
     prefetch_depth: u32,
     passes: u32,
 ) -> Mma {
-    Mma { tile, fragments, subgroups, prefetch_depth, passes }
+    Mma { tile, fragments, subgroups, prefetch_depths: [prefetch_depth; 2], passes }
 }
 
 const fn sliced(

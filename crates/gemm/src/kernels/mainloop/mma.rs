@@ -26,7 +26,8 @@ pub struct Mma {
     pub fragments: Fragments,
     /// The rows and columns of its grid of subgroups.
     pub subgroups: [u32; 2],
-    pub prefetch_depth: u32,
+    /// For a B that is decoded, which takes registers, and for one of floats, which waits more on memory.
+    pub prefetch_depths: [u32; 2],
     /// One or two. Each pass is an even number of fragments deep.
     pub passes: u32,
 }
@@ -46,9 +47,9 @@ struct SharedMemory {
 
 impl Mma {
     fn pipeline(&self) -> Pipeline {
-        let Self { tile, prefetch_depth, passes, .. } = *self;
+        let Self { tile, passes, .. } = *self;
         // DX12 has no cooperative matrices, so FXC never sees these kernels.
-        Pipeline { prefetch_depth, passes, leaves_mid_loop: true, ..Pipeline::new(tile) }
+        Pipeline { passes, leaves_mid_loop: true, ..Pipeline::new(tile) }
     }
 
     /// For a thread, where subgroups have 32.
@@ -240,7 +241,9 @@ impl MainLoop for Mma {
         let subgroups = self.subgroups[0] * self.subgroups[1];
         self.fragments.compose(kernel, subgroups, source);
         self.fragments.compose_patch(kernel, product, &memory.patch, source);
-        self.pipeline().compose(product, source);
+        let prefetch_depth =
+            self.prefetch_depths[usize::from(kernel.matrix(Of::B).dtype.is_float())];
+        Pipeline { prefetch_depth, ..self.pipeline() }.compose(product, source);
         source
             .global()
             .constant("SUBGROUPS", self.subgroups)
