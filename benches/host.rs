@@ -1,12 +1,13 @@
 //! The host's cost of ranking, planning and recording.
 #![allow(missing_docs, reason = "criterion's macros make public items")]
 
+use std::cell::RefCell;
 use std::time::{Duration, Instant};
 
 use criterion::{Criterion, criterion_group, criterion_main};
 use wgemm::DType::F16;
 use wgemm::wgpu::{self, ComputePass};
-use wgemm::{Engine, GemmArgs, GemmDesc, Matrix, Preferences};
+use wgemm::{Axis, Engine, GemmArgs, GemmDesc, Matrix, Preferences};
 
 fn product([m, n, k]: [u64; 3]) -> GemmDesc {
     GemmDesc::new(
@@ -113,9 +114,35 @@ fn recording(criterion: &mut Criterion) {
     println!("record/plan over record/by_hand: {:.2}", ratios[ratios.len() / 2]);
 }
 
+/// One token's scores against a cache that grows.
+fn resizing(criterion: &mut Criterion) {
+    const LONGEST: u64 = 4096;
+
+    let engine = wgemm_benches::engine();
+    let [queries, keys, scores] =
+        [[8, 4, 128], [8, LONGEST, 128], [8, 4, LONGEST]].map(|shape| Matrix::new(F16, shape));
+    let [a, b, c] =
+        [queries, keys, scores].map(|it| engine.runtime().storage(it.buffer_size()).unwrap());
+    for (name, scores) in [("resized", scores), ("resized_following", scores.following_sizes(8))] {
+        let desc = GemmDesc::new(queries, keys.transposed(), scores).range(Axis::N, 1..=LONGEST);
+        let plan = engine.plan(&desc).unwrap();
+        let call = plan.bind_resizable(&GemmArgs::new(&a, &b, &c).size(Axis::N, 1)).unwrap();
+        let state = RefCell::new((call, 0));
+        let record = |pass: &mut ComputePass<'_>| {
+            let (call, length) = &mut *state.borrow_mut();
+            *length = *length % LONGEST + 1;
+            call.resize([(Axis::N, *length)]).unwrap();
+            call.record(pass);
+        };
+        criterion.bench_function(&format!("record/{name}"), |bencher| {
+            bencher.iter_custom(|calls| in_passes(&engine, calls, &record))
+        });
+    }
+}
+
 criterion_group! {
     name = benches;
     config = Criterion::default().warm_up_time(Duration::from_millis(200)).measurement_time(Duration::from_millis(600));
-    targets = planning, recording
+    targets = planning, recording, resizing
 }
 criterion_main!(benches);

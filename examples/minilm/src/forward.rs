@@ -7,7 +7,7 @@ use wgemm::DType::F32;
 use wgemm::scratch::{Layout, Registry};
 use wgemm::wgpu::ComputePass;
 use wgemm::{
-    BinaryOp, Engine, GemmArgs, GemmDesc, Location, Matrix, Of, Plan, PostOp, Preferences,
+    BinaryOp, Engine, GemmArgs, GemmDesc, Location, Matrix, Of, Plan, PostOp,
 };
 
 use crate::rows::RowKernels;
@@ -98,9 +98,8 @@ impl<'a> Forward<'a> {
                 desc.matrix(Of::C).buffer_size(),
                 256,
             )?;
-            let plan = engine.plan_with(&desc.aliased(), &Preferences::default().own_scratch())?;
-            registry.during(step as u32..=step as u32).nest(Piece::Plan(step), plan.registry())?;
-            plans.insert(step, plan);
+            let registrar = registry.during(step as u32..=step as u32);
+            plans.insert(step, engine.plan_nested(&desc, registrar, Piece::Plan(step))?);
         }
         Ok(Self { engine, weights, sentences, length, plans, layout: registry.layout() })
     }
@@ -128,7 +127,7 @@ impl<'a> Forward<'a> {
             |step| grantor.piece(&Piece::Output(step)).expect("every step's output is booked");
         let product = |pass: &mut ComputePass<'_>, step, args: GemmArgs<'_>| -> Result<()> {
             Ok(self.plans[&step]
-                .record(pass, &args.scratch(grantor.nested(&Piece::Plan(step))?))?)
+                .record(pass, &args.scratch(&grantor))?)
         };
         let (width, heads, rows) =
             (config.hidden_size, config.num_attention_heads, self.sentences * self.length);

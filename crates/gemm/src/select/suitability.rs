@@ -8,7 +8,7 @@ use crate::capabilities::Capabilities;
 use crate::describe::Of;
 use crate::kernels::mainloop::{ENTRIES, Entry, MainLoop, NAIVE, Reading};
 use crate::kernels::{Fetch, Guard};
-use crate::problem::{K, N, Problem, Scheduler, Staged};
+use crate::problem::{K, N, Problem, Scheduler, Staged, Twin, View};
 
 pub fn entries(capabilities: &Capabilities, profile: &Profile) -> Vec<Entry> {
     let entry = |&(id, main_loop): &(u16, &'static dyn MainLoop)| {
@@ -99,7 +99,18 @@ pub fn adjusted(
     if entry.payload.calibration().is_some_and(|(dtype, _)| bytes > 1.5 * dtype.element_bytes()) {
         model.memory_efficiency = model.memory_efficiency.min(1.0);
     }
+    model.memory_efficiency *= halved_rows(entry, problem.matrix(Of::B));
     model
+}
+
+/// What multiplies the speed of memory where a tile reads each row of B in two pieces, one from each twin.
+fn halved_rows(entry: &Entry, b: &View) -> f32 {
+    /// Each piece costs as much again as this many bytes, as read off an H200.
+    const BYTES_LOST: f32 = 90.0;
+
+    let bytes = entry.shape.tile[1] as f32 * b.dtype.element_bytes();
+    let is_halved = b.twin != Twin::None && !b.is_k_major() && entry.payload.uses_matrices();
+    if is_halved { (bytes + BYTES_LOST) / (bytes + 2.0 * BYTES_LOST) } else { 1.0 }
 }
 
 /// Where rows are in groups, the model is asked about groups of the mean size. Real ones vary, and this gives

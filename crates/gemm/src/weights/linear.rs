@@ -4,7 +4,9 @@ use std::ops::Range;
 
 use wgemm_kernel::Runtime;
 
-use crate::describe::{Argument, GemmArgs, GemmDesc, Location, Matrix, Of, Table};
+use crate::describe::{
+    Argument, Gate, GateLayout, GemmArgs, GemmDesc, Location, Matrix, Of, Table,
+};
 use crate::error::{Error, Result};
 use crate::format::DType;
 use crate::host::Element;
@@ -166,6 +168,33 @@ impl LinearWeights {
     ) -> GemmArgs<'a> {
         let args = GemmArgs::new(a, self.operands[0].location(), c);
         self.operands().skip(1).fold(args, |args, (argument, _, at)| args.operand(argument, at))
+    }
+
+    /// The [gated product](GemmDesc::gated) in which these weights are the gates', and `up` has the up columns. The two
+    /// need the same types, shapes and strides, and neither may have a permutation.
+    pub fn gated_desc(&self, up: &Self, gate: Gate, a: Matrix, c: Matrix) -> Result<GemmDesc> {
+        let (of_gates, of_up) = (self.desc(a, c), up.desc(a, c));
+        let reason = if !of_gates.operands().eq(of_up.operands()) {
+            "it must have the same type, shape, strides and tables as the gates' matrix"
+        } else if of_gates.has(Argument::Permutation) {
+            "A meets both matrices in one order, so they cannot each have a permutation"
+        } else {
+            let is_aligned = !of_up.unaligned[Of::B as usize];
+            let desc = if is_aligned { of_gates } else { of_gates.unaligned(Of::B) };
+            return Ok(desc.gated(gate, GateLayout::TwoMatrices));
+        };
+        Err(Error::Shape { argument: Argument::Up, reason: reason.into() })
+    }
+
+    /// The arguments that go with [`Self::gated_desc`].
+    pub fn gated_args<'a>(
+        &'a self,
+        up: &'a Self,
+        a: impl Into<Location<'a>>,
+        c: impl Into<Location<'a>>,
+    ) -> GemmArgs<'a> {
+        let twins = up.operands().filter_map(|(argument, _, at)| Some((argument.up()?, at)));
+        twins.fold(self.args(a, c), |args, (argument, at)| args.operand(argument, at))
     }
 
     fn with(mut self, argument: Argument, table: Table, location: Location<'_>) -> Self {

@@ -209,7 +209,7 @@ fn decoding_work(dtype: DType, depth: u32) -> f32 {
         None if dtype.is_minifloat() && is_deep => 1.45,
         None if dtype.is_minifloat() => 1.1,
         None if dtype == DType::F32 => 2.5,
-        None if dtype == DType::BF16 => 1.15,
+        None if dtype == DType::BF16 => 1.35,
         None => 1.0,
     }
 }
