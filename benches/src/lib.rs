@@ -33,8 +33,12 @@ mod manual {
     struct Engine;
     #[doc = include_str!("../../docs/types.md")]
     struct Types;
-    #[doc = include_str!("../../docs/experts.md")]
-    struct Experts;
+    #[doc = include_str!("../../docs/sizes.md")]
+    struct Sizes;
+    #[doc = include_str!("../../docs/epilogue.md")]
+    struct Epilogue;
+    #[doc = include_str!("../../docs/recipes.md")]
+    struct Recipes;
     #[doc = include_str!("../../docs/accuracy.md")]
     struct Accuracy;
     #[doc = include_str!("../../docs/scratch.md")]

@@ -25,6 +25,8 @@ fn faulty_descriptions() {
     let engine = noop_engine(Features::empty(), Limits::default());
     let f32 = |shape: &[u64]| Matrix::new(F32, shape);
     let base = || product([F32; 3], [4, 8, 64], false);
+    let halves =
+        |b| GemmDesc::new(f32(&[4, 64]), b, f32(&[4, 3])).gated(Gate::SWIGLU, GateLayout::Halves);
     let descs = [
         GemmDesc::new(f32(&[4, 6]), f32(&[5, 8]), f32(&[4, 8])),
         GemmDesc::new(f32(&[4, 6]), f32(&[6, 8]), f32(&[8, 4])),
@@ -67,6 +69,19 @@ fn faulty_descriptions() {
         GemmDesc::new(f32(&[3, 6]), f32(&[5, 6, 8]), f32(&[4, 8])).routed(2),
         GemmDesc::new(f32(&[4, 6]), f32(&[5, 6, 8]), f32(&[5, 4, 8])).grouped(Axis::M),
         base().routed_and_summed(u64::MAX, F32),
+        base().gated(Gate::SWIGLU, GateLayout::Halves),
+        base().gated(Gate::SWIGLU, GateLayout::TwoMatrices).sums(Sums::RowsOfA, f32(&[4])),
+        halves(f32(&[64, 6])).bias(f32(&[3])),
+        halves(f32(&[64, 6])).scale(Of::B, f32(&[3])),
+        halves(f32(&[64, 6]).following_sizes(4)),
+        product([F16, Q4_0, F16], [4, 64, 64], false).gated(Gate::GEGLU, GateLayout::TwoMatrices),
+        base().post_op(PostOp::Store(f32(&[8]))),
+        base().post_op(PostOp::Store(Matrix::new(U4, [4, 8]))),
+        base().function(
+            &PostOpFunction::new("fn f(x: f32, t: f32) -> f32 { return t; }").unwrap(),
+            [],
+        ),
+        base().bias(f32(&[8]).following_sizes(0)),
         (0..33).fold(base(), |desc, _| desc.post_op(PostOp::Relu)),
     ];
     insta::assert_snapshot!(
@@ -116,6 +131,10 @@ fn faulty_calls() {
         (ranged(), args().scale(Of::B, &b)),
         (ranged(), args().scale(Of::B, &b).size(Axis::K, 96)),
         (ranged(), args().scale(Of::B, &b).size(Axis::K, 40)),
+        (small().range_from_buffer(Axis::M, 1..=3), args().size(Axis::M, 2)),
+        (small().range_from_buffer(Axis::M, 1..=3), args()),
+        (small().gated(Gate::SWIGLU, GateLayout::TwoMatrices), args()),
+        (small().post_op(PostOp::Store(Matrix::new(F16, [3, 5]))), args().post_op(0, &c)),
         (deep.clone(), args()),
         (deep.clone(), args().scratch(odd.slice(..0))),
         (deep.clone(), args().scratch(c.slice(4..))),
@@ -157,6 +176,8 @@ impl Chaos {
             &shape,
             Vec::from_iter(dense.strides().iter().map(|&stride| self.number(stride))),
         );
+        let follows = self.0.u8(..8) == 0 && dtype.block_len() == 1;
+        let matrix = if follows { matrix.following_sizes(self.number(4)) } else { matrix };
         if turned { matrix.transposed() } else { matrix }
     }
 
@@ -178,7 +199,7 @@ impl Chaos {
         let mut desc = GemmDesc::new(a, b, self.matrix(&[F32, F16, S8], &shape([m, n])));
         let mut sizes = Vec::new();
         for _ in 0..self.0.u8(..4) {
-            desc = match self.0.u8(..12) {
+            desc = match self.0.u8(..15) {
                 0 => desc.bias(self.matrix(&[F32], &[1, n])),
                 1 => desc
                     .scale(Of::A, self.matrix(&[F16], &[m, if k % 16 == 0 { k / 16 } else { 1 }])),
@@ -193,6 +214,9 @@ impl Chaos {
                 6 => desc.math(self.any_of(&[Math::F16, Math::Split])),
                 7 => desc.unaligned(self.any_of(&[Of::A, Of::B, Of::C])),
                 8 => desc.aliased().beta(),
+                9 => desc.gated(Gate::GPT_OSS, GateLayout::TwoMatrices),
+                10 => desc.post_op(PostOp::Store(self.matrix(&[F32, S8], &shape([m, n])))),
+                11 if sizes.is_empty() => desc.range_from_buffer(Axis::K, self.number(0)..=k),
                 _ => {
                     let (axis, most) = self.any_of(&[(Axis::M, m), (Axis::N, n), (Axis::K, k)]);
                     let size = self.any_of(&[most, most, most / 2]);
@@ -257,7 +281,21 @@ fn arbitrary_requests_get_a_plan_or_a_typed_error() {
         if chaos.0.u8(..20) == 0 {
             args = args.scratch(&buffers[chaos.0.usize(..buffers.len())]);
         }
-        match engine.runtime().submit(|pass| plan.record(pass, &args)) {
+        let resized = |pass: &mut wgpu::ComputePass<'_>| {
+            let mut call = plan.bind_resizable(&args)?;
+            _ = call.resize(
+                [(Axis::M, chaos.number(8)), (Axis::K, chaos.number(128))]
+                    .into_iter()
+                    .skip(seed as usize % 2),
+            );
+            call.record(pass);
+            Ok(())
+        };
+        let outcome = match seed % 5 {
+            0 => engine.runtime().submit(resized),
+            _ => engine.runtime().submit(|pass| plan.record(pass, &args)),
+        };
+        match outcome {
             Ok(()) => _ = recorded.fetch_add(1, Ordering::Relaxed),
             Err(error @ (Error::Device(_) | Error::Launch(_))) => panic!("{desc}: {error}"),
             Err(_) => {}

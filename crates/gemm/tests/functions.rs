@@ -64,7 +64,7 @@ fn what_is_not_allowed_is_refused_with_its_line() {
 }
 
 #[test]
-fn the_deepest_text_is_accepted_or_refused_without_harm() {
+fn text_that_could_overflow_a_stack_is_refused() {
     let returning = |value: String| format!("fn f(x: f32) -> f32 {{ return {value}; }}");
     let texts = [
         returning("(".repeat(2000) + "x" + &")".repeat(2000)),
@@ -74,7 +74,7 @@ fn the_deepest_text_is_accepted_or_refused_without_harm() {
         returning("x+".repeat(2000) + "x"),
         returning("abs(".repeat(800) + "x" + &")".repeat(800)),
         returning("vec2f(x)".to_owned() + &".xy".repeat(1300) + ".x"),
-        returning("array<f32, 500000000>()[1]".into()),
+        returning("x/*;/**/;*/+".repeat(300) + "x"),
         format!(
             "fn f(x: f32) -> f32 {{ let t = x > 0; {} {{}} return x; }}",
             "if t{}else ".repeat(360)
@@ -82,8 +82,10 @@ fn the_deepest_text_is_accepted_or_refused_without_harm() {
     ];
     for text in texts {
         let refusal = PostOpFunction::new(&text).expect_err(&text[..50]);
-        assert_eq!(refusal.line, 1);
+        assert!(["too long", "deep"].iter().any(|it| refusal.reason.contains(it)), "{refusal}");
     }
+    let commented = format!("// é {0}\r{1} /* {0} */", "({".repeat(99), returning("x".into()));
+    PostOpFunction::new(&commented).unwrap();
 }
 
 #[test]

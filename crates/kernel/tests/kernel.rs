@@ -136,6 +136,60 @@ fn each_call_keeps_its_scalars_and_long_ranges_fold() {
 }
 
 #[test]
+fn a_bound_launch_changes_its_range_and_scalars_between_recordings() {
+    for features in [wgpu::Features::empty(), wgpu::Features::IMMEDIATES] {
+        let runtime = runtime(features);
+        let (input, output) = (runtime.upload(&[10f32]).unwrap(), runtime.storage(16).unwrap());
+        let mut dispatch = binary()
+            .realize(&runtime)
+            .unwrap()
+            .bind(1, &args(&input, &output, 0, 4))
+            .unwrap()
+            .unwrap();
+        let refused =
+            dispatch.set_scalars(&[Arg::u32("first", 9), Arg::buffer("input", input.slice(..))]);
+        assert!(matches!(refused, Err(LaunchError::NotScalar { .. })));
+
+        let record = |pass: &mut wgpu::ComputePass<'_>| {
+            dispatch.record(pass);
+            dispatch.set_scalars(&[Arg::u32("first", 2), Arg::f32("value", 1.0)])?;
+            for workgroups in [2, 0] {
+                dispatch.set_workgroups(workgroups)?;
+                dispatch.record(pass);
+            }
+            Ok::<_, LaunchError>(())
+        };
+        runtime.submit(record).unwrap();
+        assert_eq!(
+            block_on(runtime.download::<f32>(output.slice(..))).unwrap(),
+            [10.0, 0.0, 11.0, 11.0]
+        );
+    }
+}
+
+#[test]
+fn an_indirect_launch_reads_its_grid_as_it_runs() {
+    let runtime = runtime(Default::default());
+    let (kernel, grid) = (binary().realize(&runtime).unwrap(), runtime.grid_buffer().unwrap());
+    let (input, output) = (runtime.upload(&[10f32]).unwrap(), runtime.storage(16).unwrap());
+    let dispatch = kernel.bind_indirect(grid.slice(..), &args(&input, &output, 0, 4)).unwrap();
+    for workgroups in [[1u32, 3, 1], [u32::MAX, 1, 1]] {
+        runtime.queue().write_buffer(&grid, 0, &workgroups.map(u32::to_le_bytes).concat());
+        runtime.submit(|pass| Ok::<_, LaunchError>(dispatch.record(pass))).unwrap();
+    }
+    assert_eq!(
+        block_on(runtime.download::<f32>(output.slice(..))).unwrap(),
+        [10.0, 10.0, 10.0, 0.0]
+    );
+
+    let refusal =
+        |grid, output| kernel.bind_indirect(grid, &args(&input, output, 0, 1)).unwrap_err();
+    assert!(matches!(refusal(input.slice(..), &output), LaunchError::Usage { .. }));
+    assert!(matches!(refusal(grid.slice(4..), &output), LaunchError::Size { .. }));
+    assert!(matches!(refusal(grid.slice(..), &grid), LaunchError::GridWritten { .. }));
+}
+
+#[test]
 fn scalars_may_come_as_one_struct() {
     let runtime = runtime(Default::default());
     let kernel = binary().realize(&runtime).unwrap();

@@ -1,5 +1,6 @@
 //! The caller's own post-op.
 
+mod size;
 mod translate;
 
 use std::sync::Arc;
@@ -15,7 +16,8 @@ use super::{GemmDesc, Link, Matrix};
 /// operands, each an `f32`, an `i32` or a `u32`.
 ///
 /// Kernels run without bounds checks. So it may have only arithmetic on scalars and vectors of those types and
-/// `bool`, built-in math, `let`, `var`, `const`, `if` and constant indices.
+/// `bool`, built-in math, `let`, `var`, `const`, `if` and constant indices. Blocks may be 10 deep, and a statement may have
+/// some 60 operators.
 ///
 /// ```
 /// use wgemm::{DType::*, GemmDesc, Matrix, PostOpFunction};
@@ -62,12 +64,7 @@ impl PostOpFunction {
     /// Checks a function. In a browser, this is what adds naga's parser to your program.
     pub fn new(wgsl: &str) -> Result<Self, FunctionError> {
         let source = wgsl.strip_prefix('\u{FEFF}').unwrap_or(wgsl);
-        if source.len() > Self::MAX_BYTES {
-            let reason =
-                format!("it has {} bytes, and the limit is {}", source.len(), Self::MAX_BYTES);
-            let breaks = source.bytes().take(Self::MAX_BYTES).filter(|&byte| byte == b'\n');
-            return Err(FunctionError { line: 1 + breaks.count() as u32, reason });
-        }
+        size::check(source)?;
         let at = |location: Option<naga::SourceLocation>, reason: String| FunctionError {
             line: location.map_or(1, |location| location.line_number),
             reason,
