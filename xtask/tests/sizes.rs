@@ -21,7 +21,7 @@ fn two_sizes_in_one_submit_each_hold() {
         let mut call = engine.plan(&desc).unwrap().bind_resizable(&args).unwrap();
         let compiled = engine.kernel_counters();
 
-        let record = |pass: &mut _| {
+        let record = |pass: &mut wgemm::wgpu::ComputePass<'_>| {
             [5, 6, 4, 5]
                 .into_iter()
                 .try_for_each(|k| call.resize([(Axis::K, k)]).map(|()| call.record(pass)))

@@ -57,6 +57,11 @@ impl Mma {
         self.tile[0] * self.tile[1] / (self.subgroups[0] * self.subgroups[1] * 32)
     }
 
+    /// Of the other tiles, only lines of halves along K divide evenly among the threads.
+    fn takes_any_a(&self) -> bool {
+        self.tile[0].is_power_of_two()
+    }
+
     fn shared_memory(&self, k_major: [bool; 2]) -> SharedMemory {
         let depth = self.tile[2] / self.passes;
         let lengths_and_pitches = [0, 1].map(|i| length_and_pitch(self.tile[i], depth, k_major[i]));
@@ -120,18 +125,19 @@ impl MainLoop for Mma {
 
     fn shape(&self, subgroup_size: u32) -> Shape {
         let layouts = [[false, false], [false, true], [true, false], [true, true]];
+        let layouts =
+            layouts.into_iter().filter(|[a_is_k_major, _]| *a_is_k_major || self.takes_any_a());
         let bytes = layouts.map(|k_major| self.shared_memory(k_major).bytes);
         Shape {
             tile: self.tile,
             threads: self.subgroups[0] * self.subgroups[1] * subgroup_size,
-            workgroup_bytes: bytes.into_iter().fold(0, u32::max),
+            workgroup_bytes: bytes.fold(0, u32::max),
         }
     }
 
     fn selector(&self) -> Selector {
         let mut selector = self.fragments.selector();
-        if !self.tile[0].is_power_of_two() {
-            // Only lines of halves along K divide such a tile evenly among the threads.
+        if !self.takes_any_a() {
             (selector.types[0], selector.layouts[0]) = (Types::F16, Layouts::K_MAJOR);
         }
         selector
