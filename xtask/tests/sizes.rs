@@ -7,7 +7,7 @@ use pollster::block_on;
 use wgemm::DType::F32;
 use wgemm::scratch::Registry;
 use wgemm::{Axis, Error, GemmArgs, GemmDesc, Matrix, Preferences, Sequence};
-use xtask::check::Breadth::{Chosen, Families};
+use xtask::check::Breadth::{Chosen, Families, Named};
 
 #[test]
 fn two_sizes_in_one_submit_each_hold() {
@@ -80,6 +80,24 @@ fn a_large_grid_is_counted_and_its_windows_are_cut() {
     let engine = cramped_engine(1 << 19);
     assert!(outline(&engine).contains("the GPU counts"), "{}", outline(&engine));
     check(&engine, line, Chosen);
+}
+
+#[test]
+fn many_experts_are_sorted_whatever_the_size_in_the_buffer() {
+    let line = "--routed=2 --range=m:1:buffer 8x4:256x4x4";
+    check(&bare_engine(), line, Named(vec!["plain+sort".into()]));
+}
+
+#[test]
+fn a_buffer_of_a_following_matrix_holds_its_largest_size() {
+    let engine = bare_engine();
+    let [a, b, c] = [[2, 1], [1, 5], [2, 5]].map(|shape| Matrix::new(F32, shape));
+    let c = c.following_sizes(4);
+    let plain = Preferences::default().algorithm(engine.planner().find("plain").unwrap());
+    let plan = engine.plan_with(&GemmDesc::new(a, b, c).range(Axis::N, 1..=5), &plain).unwrap();
+    let [a, b, c] = [a, b, c].map(|it| engine.runtime().storage(it.buffer_size()).unwrap());
+    let mut call = plan.bind_resizable(&GemmArgs::new(&a, &b, &c).size(Axis::N, 1)).unwrap();
+    assert_eq!(call.resize([(Axis::N, 5)]), Ok(()));
 }
 
 #[test]

@@ -79,6 +79,10 @@ fn text_that_could_overflow_a_stack_is_refused() {
             "fn f(x: f32) -> f32 {{ let t = x > 0; {} {{}} return x; }}",
             "if t{}else ".repeat(360)
         ),
+        format!(
+            "fn f(x: f32) -> f32 {{ let t = x > 0; {} {{}} return x; }}",
+            "if t{}\u{200E}else ".repeat(280)
+        ),
     ];
     for text in texts {
         let refusal = PostOpFunction::new(&text).expect_err(&text[..50]);
@@ -86,6 +90,11 @@ fn text_that_could_overflow_a_stack_is_refused() {
     }
     let commented = format!("// é {0}\r{1} /* {0} */", "({".repeat(99), returning("x".into()));
     PostOpFunction::new(&commented).unwrap();
+    let chains = "if x > 0 { or_else += 1; } else if x < 0 { or_else -= 1; }".repeat(12);
+    PostOpFunction::new(&format!(
+        "fn f(x: f32) -> f32 {{ var or_else = x; {chains} return or_else; }}"
+    ))
+    .unwrap();
 }
 
 #[test]

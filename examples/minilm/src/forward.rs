@@ -6,9 +6,7 @@ use anyhow::{Context, Result};
 use wgemm::DType::F32;
 use wgemm::scratch::{Layout, Registry};
 use wgemm::wgpu::ComputePass;
-use wgemm::{
-    BinaryOp, Engine, GemmArgs, GemmDesc, Location, Matrix, Of, Plan, PostOp,
-};
+use wgemm::{BinaryOp, Engine, GemmArgs, GemmDesc, Location, Matrix, Of, Plan, PostOp};
 
 use crate::rows::RowKernels;
 use crate::weights::{Linear, Weights};
@@ -126,8 +124,7 @@ impl<'a> Forward<'a> {
         let output =
             |step| grantor.piece(&Piece::Output(step)).expect("every step's output is booked");
         let product = |pass: &mut ComputePass<'_>, step, args: GemmArgs<'_>| -> Result<()> {
-            Ok(self.plans[&step]
-                .record(pass, &args.scratch(&grantor))?)
+            Ok(self.plans[&step].record(pass, &args.scratch(&grantor))?)
         };
         let (width, heads, rows) =
             (config.hidden_size, config.num_attention_heads, self.sentences * self.length);

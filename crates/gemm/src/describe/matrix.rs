@@ -152,8 +152,10 @@ impl Matrix {
         self.shape.iter().zip(self.strides).map(reach).fold(1, u64::saturating_add)
     }
 
-    /// The size of the smallest buffer that holds it: [`Self::span`] in bytes, in whole words.
+    /// The size of the smallest buffer that holds it: [`Self::span`] in bytes, in whole words, or in whole 16 bytes
+    /// if its strides [follow the sizes](Self::following_sizes).
     pub fn buffer_size(&self) -> u64 {
-        self.dtype.bytes(self.span()).next_multiple_of(4)
+        let unit = if self.line_multiple.is_some() { 16 } else { 4 };
+        self.dtype.bytes(self.span()).next_multiple_of(unit)
     }
 }

@@ -11,7 +11,7 @@ use crate::error::{Error, Result};
 /// A call with its buffers bound, to be recorded any number of times. It keeps them alive.
 #[derive(Clone, Debug)]
 pub struct BoundGemm {
-    /// There is one, unless it is resizable. Then there is one for each span of its plan's ranges.
+    /// There is one, unless it is resizable. Then there is one for each span of its plan's ranges, and last an empty one.
     spans: Vec<Span>,
     current: usize,
     resizing: Option<Resizing>,
@@ -46,10 +46,11 @@ impl BoundGemm {
 
     pub(super) fn resizable(
         plan: Plan,
-        spans: Vec<Span>,
+        mut spans: Vec<Span>,
         capacities: Vec<Capacity>,
         sizes: [u64; 4],
     ) -> Result<Self> {
+        spans.push(Span::default());
         let mut call =
             Self { spans, current: 0, resizing: Some(Resizing { plan, sizes, capacities }) };
         call.resize([])?;
@@ -57,7 +58,8 @@ impl BoundGemm {
     }
 
     /// Changes some sizes of a call from [`Plan::bind_resizable`], and keeps the others. What was recorded before
-    /// keeps the sizes that it had. A size that is refused changes nothing.
+    /// keeps the sizes that it had. A size that is refused changes nothing. If the device fails it instead, as when
+    /// memory runs out, the call records nothing until a resize succeeds.
     pub fn resize(&mut self, changes: impl IntoIterator<Item = (Axis, u64)>) -> Result<()> {
         let Some(Resizing { plan, sizes: kept, capacities }) = &mut self.resizing else {
             return Err(Error::NotResizable);
@@ -72,14 +74,17 @@ impl BoundGemm {
         ];
         capacities.iter().try_for_each(|capacity| capacity.check(&both))?;
 
-        (self.current, *kept) = (outline.case_index(sizes), sizes);
-        let Span { launches, dispatches, resizers } = &mut self.spans[self.current];
+        // Dispatches that are resized only in part could pass the ends of the operands.
+        self.current = self.spans.len() - 1;
+        let next = outline.case_index(sizes);
+        let Span { launches, dispatches, resizers } = &mut self.spans[next];
         for ((launch, dispatch), resizer) in launches.iter_mut().zip(dispatches).zip(resizers) {
             if let Some(resizer) = resizer {
                 let workgroups = resizer.resize(launch.params_mut(), &both);
                 launch.update(dispatch, workgroups)?;
             }
         }
+        (self.current, *kept) = (next, sizes);
         Ok(())
     }
 

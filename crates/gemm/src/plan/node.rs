@@ -76,7 +76,9 @@ impl Node {
         let most_spare = MOST_SPARE_WORKGROUPS * u64::from(planner.profile().hardware().units);
         let mut stage = |configured: Configured, job: Job, window: &Extents| {
             let (config, coverage) = (&configured.0, Coverage::new(job, &configured.0));
+            // A sort has a workgroup for each expert, whatever the sizes.
             let is_counted = !config.read_sizes.is_empty()
+                && !matches!(job, Job::Sort)
                 && config.scheduler == Scheduler::Dense
                 && (most_spare..MOST_COUNTED).contains(&coverage.of(window).workgroups);
             let grid = match is_counted {

@@ -16,8 +16,8 @@ use super::{GemmDesc, Link, Matrix};
 /// operands, each an `f32`, an `i32` or a `u32`.
 ///
 /// Kernels run without bounds checks. So it may have only arithmetic on scalars and vectors of those types and
-/// `bool`, built-in math, `let`, `var`, `const`, `if` and constant indices. Blocks may be 10 deep, and a statement may have
-/// some 60 operators.
+/// `bool`, built-in math, `let`, `var`, `const`, `if` and constant indices. Blocks may be 10 deep, where each
+/// `else if` of a chain is one deeper. A statement may have 64 operators, where a point counts as one and a bracket as three.
 ///
 /// ```
 /// use wgemm::{DType::*, GemmDesc, Matrix, PostOpFunction};

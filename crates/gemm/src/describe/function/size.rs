@@ -2,7 +2,7 @@
 
 use super::{FunctionError, PostOpFunction};
 
-/// The most blocks that may be open, where each `else if` counts as one that never closes.
+/// The most blocks that may be open, where each `else if` counts as one until its chain ends.
 const MAX_DEPTH: usize = 10;
 /// The most operators in a statement, where a bracket counts as three.
 const MAX_OPERATORS: usize = 64;
@@ -18,17 +18,25 @@ pub fn check(source: &str) -> Result<(), FunctionError> {
     }
 
     let code = without_comments(source);
-    let (mut depth, mut operators) = (0, 0);
+    // For each open block, how many `else if`s the chain that is under way in it has had.
+    let (mut chains, mut operators) = (Vec::<usize>::new(), 0);
     for (at, character) in code.char_indices() {
         match character {
-            '{' => (depth, operators) = (depth + 1, 0),
-            '}' => depth = usize::saturating_sub(depth, 1),
+            '{' => {
+                chains.push(0);
+                operators = 0;
+            }
+            '}' => {
+                chains.pop();
+                if let Some(chain) = chains.last_mut() {
+                    *chain = chain_after_block(*chain, &code[at + 1..]);
+                }
+            }
             ';' => operators = 0,
             '(' | '[' => operators += 3,
-            _ if "+-*/%&|^~!<>=.".contains(character) => operators += 1,
-            _ => depth += usize::from(is_else_if(&code[at..])),
+            _ => operators += usize::from("+-*/%&|^~!<>=.".contains(character)),
         }
-        if depth > MAX_DEPTH {
+        if chains.len() + chains.iter().sum::<usize>() > MAX_DEPTH {
             return refuse(at, format!("its blocks and `else if`s are more than {MAX_DEPTH} deep"));
         } else if operators > MAX_OPERATORS {
             return refuse(at, "this statement is too long: split it with `let`".into());
@@ -37,8 +45,14 @@ pub fn check(source: &str) -> Result<(), FunctionError> {
     Ok(())
 }
 
-fn is_else_if(code: &str) -> bool {
-    code.strip_prefix("else").is_some_and(|rest| !rest.trim_start().starts_with('{'))
+/// How many `else if`s a chain has, once one of its blocks has closed and `rest` follows.
+fn chain_after_block(chain: usize, rest: &str) -> usize {
+    // WGSL takes the marks of direction for blanks too.
+    let is_blank = |it: char| it.is_whitespace() || matches!(it, '\u{200E}' | '\u{200F}');
+    match rest.trim_start_matches(is_blank).strip_prefix("else") {
+        Some(rest) => chain + usize::from(!rest.trim_start_matches(is_blank).starts_with('{')),
+        None => 0,
+    }
 }
 
 /// The same text, with a space for each byte of a comment. WGSL's block comments nest.
