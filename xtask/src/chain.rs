@@ -4,6 +4,7 @@ use wgemm::{Argument, GemmDesc, Matrix, PostOp, PostOpFunction};
 
 /// One place in the chain of post-ops.
 #[derive(Clone, Debug, PartialEq)]
+#[expect(clippy::large_enum_variant, reason = "nearly all are built in")]
 pub enum Link {
     BuiltIn(PostOp),
     /// An index into [`FUNCTIONS`], and its operands.

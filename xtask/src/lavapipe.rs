@@ -65,7 +65,12 @@ pub fn environment(prefix: &Path) -> Result<Vec<(&'static str, OsString)>> {
         .into_iter()
         .flat_map(|paths| Vec::from_iter(std::env::split_paths(&paths)));
     let libraries = std::env::join_paths([prefix.join("lib")].into_iter().chain(others))?;
-    Ok(vec![("VK_DRIVER_FILES", manifest(prefix).into()), ("LD_LIBRARY_PATH", libraries)])
+    // Checks spend far longer compiling kernels than running them, so LLVM is told not to optimise.
+    Ok(vec![
+        ("VK_DRIVER_FILES", manifest(prefix).into()),
+        ("LD_LIBRARY_PATH", libraries),
+        ("GALLIVM_PERF", "nopt".into()),
+    ])
 }
 
 fn manifest(prefix: &Path) -> PathBuf {

@@ -105,7 +105,7 @@ fn the_contract_covers_nearly_all_of_the_wild_data() {
 
 #[test]
 fn wild_data_shows_a_dropped_term() {
-    let fault = ["params.k0, params.k);", "params.k0, params.k - 1u);"];
+    let fault = ["sizes.k0, sizes.k);", "sizes.k0, sizes.k - 1u);"];
     for line in ["--data=wild 16x4096:4096x16", "--data=wild --dt=f16:q4_0:f16 16x32:32x16"] {
         assert!(with_fault(&bare_engine(), line, "plain", fault).is_err(), "{line}");
     }

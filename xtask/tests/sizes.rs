@@ -54,7 +54,12 @@ fn scores_need_room_only_for_the_sizes_that_calls_have() {
     let mut call =
         plan.bind_resizable(&GemmArgs::new(&a, &b, &c).size(Axis::M, 2).size(Axis::N, 3)).unwrap();
     assert!(matches!(call.resize([(Axis::N, 5)]), Err(Error::Short { .. })));
-    runtime.submit(|pass| Ok::<_, Error>(call.record(pass))).unwrap();
+    runtime
+        .submit(|pass| {
+            call.record(pass);
+            Ok::<_, Error>(())
+        })
+        .unwrap();
     assert_eq!(
         block_on(runtime.download::<f32>(c.slice(..))).unwrap(),
         [6.0, 6.0, 6.0, 0.0].repeat(64)
@@ -125,6 +130,11 @@ fn a_nested_plan_finds_its_scratch_and_a_step_its_sequence() {
     other.push(plan.bind(&args).unwrap());
     assert_eq!(other.step(step).unwrap_err(), Error::UnknownStep);
     assert_eq!(sequence.step(step).unwrap().resize([]), Err(Error::NotResizable));
-    runtime.submit(|pass| Ok::<_, Error>(sequence.record(pass))).unwrap();
+    runtime
+        .submit(|pass| {
+            sequence.record(pass);
+            Ok::<_, Error>(())
+        })
+        .unwrap();
     assert_eq!(block_on(runtime.download::<f32>(c.slice(..))).unwrap(), [262_144.0]);
 }

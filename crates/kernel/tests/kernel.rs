@@ -175,7 +175,12 @@ fn an_indirect_launch_reads_its_grid_as_it_runs() {
     let dispatch = kernel.bind_indirect(grid.slice(..), &args(&input, &output, 0, 4)).unwrap();
     for workgroups in [[1u32, 3, 1], [u32::MAX, 1, 1]] {
         runtime.queue().write_buffer(&grid, 0, &workgroups.map(u32::to_le_bytes).concat());
-        runtime.submit(|pass| Ok::<_, LaunchError>(dispatch.record(pass))).unwrap();
+        runtime
+            .submit(|pass| {
+                dispatch.record(pass);
+                Ok::<_, LaunchError>(())
+            })
+            .unwrap();
     }
     assert_eq!(
         block_on(runtime.download::<f32>(output.slice(..))).unwrap(),

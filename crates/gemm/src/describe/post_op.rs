@@ -85,6 +85,7 @@ pub enum PostOp {
 
 /// One place in the chain of post-ops.
 #[derive(Clone, Debug, PartialEq)]
+#[expect(clippy::large_enum_variant, reason = "nearly all are built in")]
 pub(crate) enum Link {
     BuiltIn(PostOp),
     Function(PostOpFunction, Vec<Matrix>),

@@ -17,6 +17,7 @@ pub struct Coverage {
 }
 
 #[derive(Clone, Copy, Debug)]
+#[expect(clippy::large_enum_variant, reason = "a plan has few, and they are copied")]
 pub enum Job {
     /// Its `m` and `k` are these axes of its source.
     Prepare {

@@ -31,6 +31,7 @@ pub struct Prepare {
 
 /// What becomes of an operand's elements.
 #[derive(Clone, Copy, Debug)]
+#[expect(clippy::large_enum_variant, reason = "ranking makes many, and must not allocate for them")]
 pub enum Rewrite {
     /// They stay as they are.
     Repack,
