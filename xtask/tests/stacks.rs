@@ -56,6 +56,17 @@ fn the_judge_fails_a_write_to_a_row_that_no_group_has() {
 }
 
 #[test]
+fn no_window_of_k_moves_an_end_that_is_rounded() {
+    // The scales of B need windows along K, and only those shorter than A's groups would fit.
+    let line = "--dt=s8 --grouped=1:2:20+44 --attr-scales=src:6:f16:1x32+wei:6:f32:1x1 1x4x64:1x64x64:2x4x64";
+    let outline = |binding| {
+        cramped_engine(binding).planner().outline(&case(line).desc(), &Default::default())
+    };
+    assert!(matches!(outline(5000), Err(wgemm::Error::Limit { .. })));
+    check(&cramped_engine(10_000), line, Chosen);
+}
+
+#[test]
 fn a_stack_may_be_larger_than_a_binding() {
     let lines = "--data=wild --wtag=acb --bia-dt=f32 --grouped=0:9 20x32:9x32x12
         --grouped= --routed=2 --route-weights=,f32 6x32:9x32x12

@@ -22,13 +22,10 @@ fn chosen_view() -> View {
 
 fn load(index: u32) -> vec4u {
     if TWIN_IS_APART {
-        var words: vec4u;
-        if wants_twin {
-            words = up_load_alone(index);
-        } else {
-            words = load_alone(index);
-        }
-        return words;
+        // A load in a branch is waited for at once. So both bindings are read, the unwanted one at its start.
+        let gate = load_alone(select(index, 0u, wants_twin));
+        let up = up_load_alone(select(0u, index, wants_twin));
+        return select(gate, up, wants_twin);
     } else {
         return load_alone(index);
     }

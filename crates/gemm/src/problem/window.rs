@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Extents, K, Problem, STACK, View, gcd, lcm};
+use super::{Extents, K, Problem, STACK, Scheduler, View, gcd, lcm};
 use crate::describe::Argument;
 use crate::error::{Error, Result};
 
@@ -126,7 +126,10 @@ impl Problem {
             role if view.dtype.is_blocks() || self.writes(role) => view.groups[axis],
             _ => 1,
         };
-        let block = self.views.iter().map(uncut).fold(self.step(axis), lcm);
+        // The caller's groups along K are rounded to whole groups of the tables, which one window must see whole.
+        let keeps_groups = axis == K && matches!(self.scheduler(), Scheduler::GroupedK { .. });
+        let least = if keeps_groups { whole_groups } else { self.step(axis) };
+        let block = self.views.iter().map(uncut).fold(least, lcm);
         let lines_up = |shorter: u64| {
             groups().all(|it| shorter.is_multiple_of(it) || it.is_multiple_of(shorter))
         };

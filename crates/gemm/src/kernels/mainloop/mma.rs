@@ -214,7 +214,7 @@ impl MainLoop for Mma {
     fn loaders(&self, configurator: &Configurator<'_>, threads: u32) -> [Loader; 2] {
         configurator.problem.inputs().each_ref().map(|view| {
             let block = self.pipeline().block(view.role.owner(), threads);
-            block.alternating_loader(configurator, view, view.is_k_major())
+            block.loader(configurator, view, view.is_k_major(), u32::MAX)
         })
     }
 

@@ -113,9 +113,11 @@ impl MainLoop for Shallow {
     }
 
     fn loaders(&self, configurator: &Configurator<'_>, threads: u32) -> [Loader; 2] {
-        configurator.problem.inputs().each_ref().map(|view| {
-            self.block(threads).alternating_loader(configurator, view, view.is_k_major())
-        })
+        configurator
+            .problem
+            .inputs()
+            .each_ref()
+            .map(|view| self.block(threads).loader(configurator, view, view.is_k_major(), u32::MAX))
     }
 
     fn pins_loads(&self, _product: &Product) -> bool {

@@ -143,7 +143,7 @@ impl MainLoop for Sliced {
 
     fn loaders(&self, configurator: &Configurator<'_>, threads: u32) -> [Loader; 2] {
         let inputs = configurator.problem.inputs().each_ref();
-        inputs.map(|view| self.block(threads).alternating_loader(configurator, view, true))
+        inputs.map(|view| self.block(threads).loader(configurator, view, true, u32::MAX))
     }
 
     fn folding(&self, problem: &Problem) -> Folding {

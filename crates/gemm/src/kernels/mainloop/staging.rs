@@ -58,18 +58,6 @@ impl Block {
         interleaving.unwrap_or_else(|| configurator.loader(view, axis, width))
     }
 
-    /// The loader of a main loop whose stores alternate twins. Twins that are apart need two vectors for each thread.
-    pub fn alternating_loader(
-        &self,
-        configurator: &Configurator<'_>,
-        view: &View,
-        k_major: bool,
-    ) -> Loader {
-        let is_apart = k_major && matches!(view.twin, Twin::Apart(_));
-        let most = if is_apart { self.outer * self.depth / self.stagers / 2 } else { u32::MAX };
-        self.loader(configurator, view, k_major, most)
-    }
-
     pub fn vectors_per_line(&self, loader: &Loader) -> u32 {
         (if loader.k_major { self.depth } else { self.outer }) / loader.width
     }
