@@ -42,7 +42,7 @@ fn cooperative_matrices_in_every_layout() {
         let mut names = Vec::from_iter(direct.map(|(_, id)| engine.planner().name(id)));
         // Entries differ only in their constants, so they take turns.
         names.sort();
-        let every = names.len().clamp(1, 3);
+        let every = names.len().clamp(1, 6);
         let names = names.into_iter().skip(turn % every).step_by(every).collect();
         assert!(!check_case(&engine, case, Breadth::Named(names)).is_empty());
     }

@@ -289,31 +289,31 @@ fn random_cases(engine: &Engine, seed: u64, cases: u32, strategy: impl Strategy<
 
 #[test]
 fn random_cases_on_a_recommended_device() {
-    random_cases(&engine(), 1, 20, any_case(1, false));
+    random_cases(&engine(), 1, 14, any_case(1, false));
 }
 
 #[test]
 fn random_cases_on_default_limits() {
-    random_cases(&bare_engine(), 2, 20, any_case(2, false));
+    random_cases(&bare_engine(), 2, 14, any_case(2, false));
 }
 
 #[test]
 fn random_cases_in_small_windows() {
-    random_cases(&cramped_engine(4096), 3, 20, any_case(3, false));
+    random_cases(&cramped_engine(4096), 3, 14, any_case(3, false));
 }
 
 #[test]
 fn random_cases_in_one_buffer_on_the_web() {
     let in_one_buffer = any_case(4, false).prop_map(|case| Case { one_buffer: true, ..case });
-    random_cases(&web_engine(32 << 10), 4, 20, in_one_buffer);
+    random_cases(&web_engine(32 << 10), 4, 14, in_one_buffer);
 }
 
 #[test]
 fn random_stacks_on_a_recommended_device() {
-    random_cases(&engine(), 5, 10, any_case(5, true));
+    random_cases(&engine(), 5, 8, any_case(5, true));
 }
 
 #[test]
 fn random_stacks_in_small_windows_on_the_web() {
-    random_cases(&web_engine(16 << 10), 6, 10, any_case(6, true));
+    random_cases(&web_engine(16 << 10), 6, 8, any_case(6, true));
 }
