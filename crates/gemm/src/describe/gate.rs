@@ -43,7 +43,7 @@ impl Gate {
 }
 
 impl GemmDesc {
-    /// Makes it `gate(A·G, A·U)`, in the time of the two bare products together.
+    /// Makes it `gate(A·G, A·U)`, in one dispatch.
     ///
     /// B's tables and the bias have a column for each of B's, and apply before the gate. Beta, the post-ops
     /// and C's tables come after it. A range of N counts C's columns.

@@ -35,8 +35,7 @@ impl ReadSize {
     /// Those of a kernel whose `m`, `n` and `k` are these axes of `problem`.
     pub fn all(problem: &Problem, axes: [Option<usize>; 3]) -> Vec<Self> {
         let size = |axis: usize| {
-            let range =
-                problem.ranged[axis].filter(|&it| problem.table(Argument::Size(it)).is_some())?;
+            let range = problem.ranged[axis].filter(|&it| problem.reads_size(it))?;
             let place = if axis < BATCH_AXES {
                 0
             } else {

@@ -122,7 +122,7 @@ pub fn sizes(outline: &Outline, args: &GemmArgs<'_>) -> Result<[u64; 4]> {
         sizes[axis as usize] = match (&outline.ranges[axis as usize], args.sizes[axis as usize]) {
             (_, Some(size)) => check_size(outline, axis, size)?,
             (None, None) => 0,
-            (Some(range), None) if is_in_buffer(outline, axis) => *range.end(),
+            (Some(range), None) if outline.product.reads_size(axis) => *range.end(),
             (Some(_), None) => {
                 let reason = "has a range, so each call must give it with `GemmArgs::size`".into();
                 return Err(Error::Size { axis, reason });
@@ -142,7 +142,7 @@ pub fn check_size(outline: &Outline, axis: Axis, size: u64) -> Result<u64> {
         });
     };
     let reason = match outline.granules[axis as usize] {
-        _ if is_in_buffer(outline, axis) => {
+        _ if outline.product.reads_size(axis) => {
             "is read from a buffer, which each call gives with `GemmArgs::size_in`".into()
         }
         _ if !range.contains(&size) => format!("is {size}, outside its range {range:?}"),
@@ -152,10 +152,6 @@ pub fn check_size(outline: &Outline, axis: Axis, size: u64) -> Result<u64> {
         }
     };
     Err(Error::Size { axis, reason })
-}
-
-fn is_in_buffer(outline: &Outline, axis: Axis) -> bool {
-    outline.product.table(Argument::Size(axis)).is_some()
 }
 
 /// Adds the span of an operand, unless it is empty or from the host.

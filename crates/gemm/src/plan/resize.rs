@@ -7,7 +7,7 @@ use std::sync::Arc;
 use super::Outline;
 use super::call::{WIDEST_LOAD, first_unit, usable_end};
 use super::launch::Origin;
-use super::stage::{Grid, Stage, placement};
+use super::stage::{Stage, placement};
 use crate::describe::{Argument, GemmArgs, Given, Of};
 use crate::error::{Error, Result, within};
 use crate::kernels::Scalars;
@@ -85,7 +85,7 @@ impl Resizer {
                 placement(&view, u64::from(*first) + view.offset(start), &self.stage.coverage.job);
             params[words.clone()].copy_from_slice(&placement.words()[..words.len()]);
         }
-        if matches!(self.stage.grid, Grid::Counting) { 1 } else { covered }
+        self.stage.grid.workgroups(covered)
     }
 }
 

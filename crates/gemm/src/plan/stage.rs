@@ -67,6 +67,14 @@ pub struct Work<'a> {
     pub pace: Option<Pace>,
 }
 
+impl Grid {
+    /// The most that it launches, where its stage's coverage has this many.
+    #[inline]
+    pub fn workgroups(&self, covering: u64) -> u64 {
+        if matches!(self, Self::Counting) { 1 } else { covering }
+    }
+}
+
 impl<'a> Work<'a> {
     pub fn new(window: &'a Window, extents: &'a Extents) -> Self {
         Self {
@@ -166,7 +174,7 @@ impl Stage {
                 scalars,
                 is_of_sums: context.is_of_sums,
             }),
-            workgroups: if matches!(self.grid, Grid::Counting) { 1 } else { covered.workgroups },
+            workgroups: self.grid.workgroups(covered.workgroups),
             grid: self.counter().and_then(|_| context.resources.constant(Source::Grid)),
             buffers: &operands.buffers,
             params: &params,

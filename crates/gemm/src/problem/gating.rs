@@ -18,7 +18,7 @@ pub enum Twin<Distance = u64> {
     None,
     /// In its own binding.
     Near(Distance),
-    /// In another view, with a binding of its own. A thread that may need either must branch, which is slower.
+    /// In another view, with a binding of its own. A thread that may need either loads from both, which is slower.
     Apart(Distance),
 }
 

@@ -111,6 +111,11 @@ impl Problem {
         axes.flat_map(groups).fold(1, lcm)
     }
 
+    /// Whether the GPU reads this size from a buffer.
+    pub fn reads_size(&self, range: Axis) -> bool {
+        self.table(Argument::Size(range)).is_some()
+    }
+
     /// What one more of a call's size adds to an axis. Under routing, the size of M counts tokens, and under a gate,
     /// that of N counts pairs.
     pub fn step(&self, axis: usize) -> u64 {

@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::{Extents, K, Problem, STACK, Scheduler, View, gcd, lcm};
+use super::{Extents, K, Problem, STACK, View, gcd, lcm};
 use crate::describe::Argument;
 use crate::error::{Error, Result};
 
@@ -127,7 +127,7 @@ impl Problem {
             _ => 1,
         };
         // The caller's groups along K are rounded to whole groups of the tables, which one window must see whole.
-        let keeps_groups = axis == K && matches!(self.scheduler(), Scheduler::GroupedK { .. });
+        let keeps_groups = axis == K && self.scheduler().cuts_k();
         let least = if keeps_groups { whole_groups } else { self.step(axis) };
         let block = self.views.iter().map(uncut).fold(least, lcm);
         let lines_up = |shorter: u64| {

@@ -6,7 +6,7 @@ use super::fragments::{Fragments, PADDING, length_and_pitch};
 use super::staging::{Block, Stores};
 use super::{Footprint, MainLoop, Reading, Work};
 use crate::capabilities::Capabilities;
-use crate::describe::{Argument, Axis, Of};
+use crate::describe::{Axis, Of};
 use crate::format::DType;
 use crate::kernels::compose::Source;
 use crate::kernels::config::{KernelConfig, Product};
@@ -72,8 +72,7 @@ impl MainLoop for Shallow {
     }
 
     fn refusal(&self, problem: &Problem) -> Option<&'static str> {
-        let may_be_empty =
-            problem.scheduler().cuts_k() || problem.table(Argument::Size(Axis::K)).is_some();
+        let may_be_empty = problem.scheduler().cuts_k() || problem.reads_size(Axis::K);
         if may_be_empty {
             Some("it cannot skip a K that is empty")
         } else {
